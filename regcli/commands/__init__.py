@@ -1,0 +1,1 @@
+"""A function for each subcommand: options in, report out. Nothing here prints."""

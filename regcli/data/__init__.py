@@ -1,0 +1,1 @@
+"""Sources, dialects, cell types, writers and the scan."""

@@ -1,0 +1,32 @@
+"""Consecutive rows of a table, typed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from regcli.arrays import Floats, Ints
+
+Kind = Literal["number", "date", "text"]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of text: `values[codes[i]]`, with code -1 where the cell is missing.
+
+    The values are distinct, belong to this batch alone and come in no particular order.
+    """
+
+    codes: Ints
+    values: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Batch:
+    start: int  # rows before this batch in the whole table
+    size: int
+    positions: Mapping[str, int]  # each number or date column's row of `matrix`
+    matrix: Floats  # (columns, size), C order; NaN where missing; a date is days since 1970
+    labels: Mapping[str, Labels]
+
+    def numbers(self, column: str) -> Floats:
+        return self.matrix[self.positions[column]]

@@ -1,0 +1,1 @@
+"""The residual pass, the tests on it, and the verdicts."""

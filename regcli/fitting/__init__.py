@@ -1,0 +1,1 @@
+"""Joins scans to solvers: estimators, inference, validation, selection."""
