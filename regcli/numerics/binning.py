@@ -5,8 +5,10 @@ import numpy as np
 from regcli.arrays import Floats, Ints
 
 SMOOTHER_CELLS = 120  # finer than the eye can tell on a smooth curve
-FEW_ROWS = 500  # below this a narrow window would chase noise
-WIDE_SPAN, NARROW_SPAN = 0.65, 0.3  # the share of the rows that each local line sees
+WIDEST_SPAN = 0.7  # the share of the rows that each local line sees
+SPAN_FACTOR = 9  # over the root of the rows, since more rows can afford a narrower window
+LEAST_REACH = 0.06  # of the range of x
+ROWS_FOR_SPREAD = 1000
 WILD = 3  # times the 95th percentile of the residuals; normal noise passes it once in 200 million rows
 
 
@@ -45,10 +47,10 @@ def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     cells = cell_of(x, edges)
     width = edges[-1] - edges[0]
     position = (x - edges[0]) / width
-    span = WIDE_SPAN if len(x) < FEW_ROWS else NARROW_SPAN
+    span = min(WIDEST_SPAN, SPAN_FACTOR / len(x) ** 0.5)
     at, fitted = _local_lines(cells, position, y, span)
     distance = np.abs(y - np.interp(np.linspace(0, 1, SMOOTHER_CELLS), at, fitted)[cells])
-    tame = distance <= WILD * np.quantile(distance[:: len(x) // FEW_ROWS + 1], 0.95, method="lower")
+    tame = distance <= WILD * np.quantile(distance[:: len(x) // ROWS_FOR_SPREAD + 1], 0.95, method="lower")
     if not tame.all():
         at, fitted = _local_lines(cells[tame], position[tame], y[tame], span)
     return edges[0] + at * width, fitted
@@ -64,7 +66,7 @@ def _local_lines(cells: Ints, x: Floats, y: Floats, span: float) -> tuple[Floats
     distances = np.abs(offsets)
     nearest = np.argsort(distances, axis=1, kind="stable")
     inside = np.argmax(counts[nearest].cumsum(axis=1) >= span * counts.sum(), axis=1)
-    reach = np.sort(distances, axis=1)[np.arange(len(counts)), inside] + 1 / SMOOTHER_CELLS
+    reach = np.sort(distances, axis=1)[np.arange(len(counts)), inside] + LEAST_REACH
     ratio = np.minimum(distances / reach[:, None], 1)
     kernel = 1 - ratio * ratio * ratio
     weights = counts * kernel * kernel * kernel
