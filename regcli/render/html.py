@@ -24,7 +24,10 @@ def as_page(document: doc.Document, images: Sequence[Image] = ()) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{POLICY}">
 <title>{_escaped(title)}</title>
-<style>:root {{ color-scheme: light dark; }} body {{ max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }}</style>
+<style>
+:root {{ color-scheme: light dark; }}
+body {{ max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }}
+</style>
 </head>
 <body>
 {as_fragment(document, images)}

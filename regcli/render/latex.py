@@ -30,7 +30,7 @@ def _cell(text: str, column: doc.Column) -> str:
         return _escaped(text)
     digits, exponent, close, stars = match.groups()
     power = rf" \times 10^{{{int(exponent)}}}" if exponent else ""
-    return f"${digits.replace(',', '{,}')}{power}{close}$" + (f"$^{{{stars}}}$" if stars else "")
+    return f"${digits.replace(',', '{,}')}{power}{close}{stars and f'{{}}^{{{stars}}}'}$"
 
 
 def _environment(name: str, lines: list[str], argument: str = "") -> str:

@@ -6,7 +6,8 @@ from regcli.render import document as doc
 from regcli.render.spelling import printable
 
 # An underscore inside a word means nothing to Markdown, and column names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=\w+:)|^[-+](?![\d.])|(?<=^\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=\w+:)|^[-+](?![\d.])")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -15,7 +16,7 @@ def as_markdown(document: doc.Document) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text)).translate(_ENTITIES)
+    return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", printable(text))).translate(_ENTITIES)
 
 
 def _block(block: doc.Block) -> str:

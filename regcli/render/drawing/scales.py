@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -22,7 +23,7 @@ CALENDAR = -700_000, 2_900_000  # the days that a datetime can hold
 SUFFIXES = (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")
 FIRST_SUFFIXED = 1e5
 
-Ticks = list[tuple[float, str]]
+Ticks = Sequence[tuple[float, str]]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A panel in three dimensions, which is left to matplotlib's own axes."""
 
+from typing import Any
+
 import matplotlib as mpl
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -21,7 +23,7 @@ STYLE: dict = {
 def surface_pixels(panel: Panel, surface: Surface, cell: Box) -> Ints:
     with mpl.rc_context(STYLE):
         canvas = FigureCanvasAgg(Figure(figsize=(cell.width / DPI, cell.height / DPI), dpi=DPI))
-        axes = canvas.figure.add_axes((0, 0.05, 1, 0.98), projection="3d", computed_zorder=False)
+        axes: Any = canvas.figure.add_axes((0, 0.05, 1, 0.98), projection="3d", computed_zorder=False)
         x, y = np.meshgrid(surface.x, surface.y)
         colour = palette.colour("model")
         axes.plot_surface(x, y, surface.z, rcount=20, ccount=20, color=colour, alpha=0.35, shade=False)

@@ -46,7 +46,7 @@ def index_document(outcomes: Sequence[FileOutcome], links: bool = False) -> doc.
         ),
     )
     tally = ", ".join(f"{count:,} {word.lower()}" for word, count in Counter(words).items())
-    blocks = [
+    blocks: doc.Document = [
         doc.Heading(f"Diagnosis of {counted(len(outcomes), 'file')}", level=1),
         doc.Paragraph(tally, True),
     ]
