@@ -22,6 +22,17 @@ class DataError(RegcliError):
     exit_code = 3
 
 
+class RowError(DataError):
+    """A fault in one row, raised where its file and line are not known. Takes the row, from 0, and the reason."""
+
+    def __str__(self) -> str:
+        return f"Row {self.args[0] + 1}: {self.args[1]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listing(names: Iterable[object], most: int = 6) -> str:
     """'a, b and c', cut short so that a message stays a sentence."""
     items = [str(name) for name in names]

@@ -124,6 +124,10 @@ class Matrix:
             self.dense[in_dense], place[self.dense_at[in_dense]], sparse, place[self.sparse_at[in_sparse]]
         )
 
+    def recombined(self, change: Floats) -> Matrix:
+        """X T, for a T that leaves the sparse columns as they are."""
+        return replace(self, dense=self.times(change[:, self.dense_at]))
+
     def beside(self, columns: Floats) -> Matrix:
         """With more columns, given as (k, rows), on the right."""
         dense_at = np.concatenate([self.dense_at, self.width + np.arange(len(columns))])

@@ -1,0 +1,66 @@
+"""Which rows train and which are held out: --test-size and --dedupe. Each keeps a few values a row."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from regcli.arrays import Ints, Mask
+from regcli.design.profile import label_counts, sorted_levels
+from regcli.design.roles import Roles
+from regcli.design.view import View
+from regcli.errors import DataError, counted
+from regcli.options import Options
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Masks over the whole table."""
+
+    train: Mask
+    test: Mask
+    duplicates: int
+
+
+def hold_out(usable: View, roles: Roles, options: Options) -> Holdout:
+    index = np.concatenate(usable.collect(lambda chunk: chunk.index))
+    train, test = np.zeros((2, usable.table.row_count or 0), dtype=bool)
+    if options.test_size:
+        test[index[_test_positions(usable, len(index), roles, options.test_size, options.seed)]] = True
+    train[index] = ~test[index]
+    repeats = np.zeros_like(train)
+    if options.dedupe:
+        # Test rows come first, so that no copy of one is trained on.
+        repeats[_repeats(usable, np.concatenate([np.flatnonzero(test), np.flatnonzero(train)]))] = True
+    return Holdout(train & ~repeats, test, int((train & repeats).sum()))
+
+
+def _test_positions(usable: View, rows: int, roles: Roles, size: float, seed: int) -> Ints:
+    if time := roles.time:
+        times = np.concatenate(usable.collect(lambda chunk: chunk.numbers(time).copy()))
+        return np.argsort(times, kind="stable")[-_test_count(size, rows, "row") :]
+    if group := roles.group:
+        groups = sorted_levels(label_counts(usable, [group])[group])
+        held = {groups[at]: 1 for at in _shuffled_share(size, len(groups), seed, "group")}
+        return np.flatnonzero(np.concatenate(usable.collect(lambda chunk: chunk.codes(group, held) == 1)))
+    return _shuffled_share(size, rows, seed, "row")
+
+
+def _shuffled_share(size: float, count: int, seed: int, noun: str) -> Ints:
+    """The legacy generator, because that picks what scikit-learn's train_test_split picks."""
+    return np.random.RandomState(seed).permutation(count)[: _test_count(size, count, noun)]
+
+
+def _test_count(size: float, count: int, noun: str) -> int:
+    held = math.ceil(size * count) if size < 1 else int(size)
+    if held >= count:
+        raise DataError(f"--test-size {size:g} leaves none of the {counted(count, noun)} to train on. Lower it.")
+    return held
+
+
+def _repeats(usable: View, rows: Ints) -> Ints:
+    """Those of these rows that equal one before them."""
+    prints = usable.table.fingerprints()[rows]
+    order = np.lexsort(prints.T)
+    ranked = prints[order]
+    return rows[order[1:][(ranked[1:] == ranked[:-1]).all(axis=1)]]

@@ -1,0 +1,86 @@
+"""Triangular factors that skip dependent columns: such a column's row is all zeros.
+
+scipy.linalg has most of this, but costs more to import than a small fit takes.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+
+from regcli.arrays import Floats
+
+DEPENDENT = 1e-9  # a column is dependent if less than this share of its length is its own
+_GRAM_RESOLUTION = 1e-11  # the least share of a squared length that cross-products tell from rounding
+_SMALL = 64  # columns below which splitting a problem costs more than it saves
+
+
+def solve_upper(upper: Floats, right: Floats) -> Floats:
+    # With nothing below the diagonal there is no pivoting, so this is back substitution.
+    return np.linalg.solve(upper, right) if len(upper) else right.copy()
+
+
+def invert_upper(upper: Floats) -> Floats:
+    size = len(upper)
+    if size <= _SMALL:
+        return solve_upper(upper, np.eye(size))
+    half, inverse = size // 2, np.zeros_like(upper)
+    inverse[:half, :half] = top = invert_upper(upper[:half, :half])
+    inverse[half:, half:] = bottom = invert_upper(upper[half:, half:])
+    inverse[:half, half:] = -(top @ upper[:half, half:]) @ bottom
+    return inverse
+
+
+def gram_root(gram: Floats, floor: Floats | float = 0.0) -> Floats:
+    """R with R'R = gram. A column whose pivot is not above its floor is dependent."""
+    return _cholesky(gram, np.maximum(np.square(floor), _GRAM_RESOLUTION * gram.diagonal()))
+
+
+def _cholesky(gram: Floats, least: Floats) -> Floats:
+    live = np.flatnonzero(gram.diagonal() > least)
+    root = np.zeros_like(gram)
+    if len(live) == len(gram):
+        with suppress(np.linalg.LinAlgError):
+            whole = np.linalg.cholesky(gram).T
+            if (whole.diagonal() ** 2 > least).all():
+                return whole
+    if len(live):
+        half = len(gram) // 2
+        root[:half, :half] = top = _cholesky(gram[:half, :half], least[:half])
+        kept = np.flatnonzero(top.diagonal())
+        # Reversing both axes makes the lower-triangular system an upper one.
+        across = solve_upper(top[np.ix_(kept, kept)].T[::-1, ::-1], gram[kept, half:][::-1])[::-1]
+        root[kept, half:] = across
+        root[half:, half:] = _cholesky(gram[half:, half:] - across.T @ across, least[half:])
+    return root
+
+
+def column_root(columns: Floats, floor: Floats) -> Floats:
+    """R with R'R = A'A, by orthogonal steps on A itself."""
+    height, width = columns.shape
+    if height >= width:
+        root = np.linalg.qr(columns, mode="r")
+        if (np.abs(root.diagonal()) > floor).all():
+            return root * np.sign(root.diagonal())[:, None]
+    root, basis = np.zeros((width, width)), np.zeros((width, height))
+    for start in range(0, width, _SMALL):
+        panel = slice(start, start + _SMALL)
+        rest = columns[:, panel].copy()
+        root[:start, panel] = _project_out(basis[:start], rest)
+        for at, column in enumerate(rest.T, start):
+            root[start:at, at] = _project_out(basis[start:at], column)
+            if (length := np.linalg.norm(column)) > floor[at]:
+                root[at, at], basis[at] = length, column / length
+    return root
+
+
+def _project_out(basis: Floats, columns: Floats) -> Floats:
+    """In place, and twice, which makes Gram-Schmidt as exact as Householder's method."""
+    first = basis @ columns
+    columns -= basis.T @ first
+    second = basis @ columns
+    columns -= basis.T @ second
+    return first + second
+
+
+def lengths(columns: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->j", columns, columns))
