@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 # Both patterns are written for Python's re and Arrow's RE2 alike. Text that already starts with
 # apostrophes gets one more, so that the reader can always take exactly one off.
 FORMULA = r"^'* *[=+\-@\t\r]"
-HARMLESS = r"^([+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-])$"  # a number, or a bare sign
+HARMLESS = r"^[+-]([$€£]?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?%?)?$"  # a number, or a bare sign
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 
 

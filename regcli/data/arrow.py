@@ -1,0 +1,111 @@
+"""Arrow's kernels, and views between Arrow and numpy, without the slow imports.
+
+`pa.array`, `pa.scalar` and `to_numpy` import pandas. `pyarrow.compute`, which array methods such as
+`cast` and `take` import, builds a wrapper for every kernel: that costs more than a small file does.
+"""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import _compute as kernels
+
+from regcli.arrays import Floats, Ints, Mask
+
+Strings: TypeAlias = Any  # a pyarrow.StringArray
+
+
+def call(kernel: str, *arguments: Any, options: Any = None) -> Any:
+    """Run a kernel. A str among the arguments is a scalar."""
+    return kernels.call_function(
+        kernel, [strings([item])[0] if isinstance(item, str) else item for item in arguments], options
+    )
+
+
+def cast(array: Any, to: Any) -> Any:
+    return array if array.type == to else call("cast", array, options=kernels.CastOptions.unsafe(to))
+
+
+def from_bytes(data: Any, lengths: Ints) -> Strings:
+    """Cut `data` into cells of these lengths."""
+    offsets = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=offsets[1:])
+    return pa.Array.from_buffers(pa.string(), len(lengths), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def strings(texts: Iterable[str]) -> Strings:
+    encoded = [text.encode(errors="replace") for text in texts]
+    return from_bytes(b"".join(encoded), np.fromiter(map(len, encoded), np.int32, len(encoded)))
+
+
+def to_bytes(cells: Strings) -> tuple[Ints, Ints]:
+    """The cells' bytes end to end, and the offset of each cell and of the end."""
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def from_numpy(values: Floats | Ints | Mask) -> Any:
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+
+
+def to_mask(flags: Any) -> Mask:
+    """Booleans as numpy's, with null as False."""
+    mask = _bits(flags, 1)
+    return mask & present(flags) if flags.null_count else mask
+
+
+def present(array: Any) -> Mask:
+    return _bits(array, 0) if array.null_count else np.ones(len(array), bool)
+
+
+def _bits(array: Any, buffer: int) -> Mask:
+    bits = np.unpackbits(np.frombuffer(array.buffers()[buffer], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
+
+
+def to_floats(array: Any) -> Floats:
+    """Numbers, or text that spells them plainly, with null as NaN."""
+    array = cast(array, pa.float64())
+    values = np.frombuffer(array.buffers()[1], np.float64, len(array), 8 * array.offset)
+    return np.where(present(array), values, np.nan) if array.null_count else values
+
+
+def encode(cells: Strings) -> tuple[Ints, Strings]:
+    """Each cell's place among the distinct cells (-1 for null), and those cells."""
+    encoded = call("dictionary_encode", cells)
+    codes = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(cells))
+    return np.where(present(cells), codes, -1) if cells.null_count else codes, encoded.dictionary
+
+
+def take(array: Any, rows: Ints) -> Any:
+    return call("take", array, from_numpy(rows))
+
+
+def choose(mask: Mask, chosen: Any, otherwise: Any) -> Any:
+    return call("if_else", from_numpy(mask), chosen, otherwise) if mask.any() else otherwise
+
+
+def blank(cells: Strings, mask: Mask) -> Strings:
+    """Null where `mask` is set."""
+    return choose(mask, pa.nulls(1, pa.string())[0], cells)
+
+
+def among(cells: Strings, choices: Strings) -> Mask:
+    return to_mask(call("is_in", cells, options=kernels.SetLookupOptions(choices)))
+
+
+def matches(cells: Strings, pattern: str) -> Mask:
+    return to_mask(call("match_substring_regex", cells, options=kernels.MatchSubstringOptions(pattern)))
+
+
+def replace(cells: Strings, pattern: str, replacement: str) -> Strings:
+    options = kernels.ReplaceSubstringOptions(pattern, replacement)
+    return call("replace_substring_regex", cells, options=options)
+
+
+def join(*parts: Strings | str, separator: Strings | str = "") -> Strings:
+    """Join cell by cell, with null as empty."""
+    return call("binary_join_element_wise", *parts, separator, options=kernels.JoinOptions("replace"))

@@ -1,0 +1,187 @@
+"""Parsing one block of delimited text into Arrow columns."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from regcli.data.cells import MISSING_MARKERS
+from regcli.data.records import ALIGNED, NO_DELIMITER, Record, blank_record, count_lines, records
+from regcli.data.streams import CHUNK, Bytes
+from regcli.errors import DataError
+from regcli.notes import Note
+
+_NO_MARK = "\x01"  # as the decimal point, it lets only whole numbers through
+
+
+class Text:
+    """A file's bytes, with line numbers, which are counted only when a message needs them."""
+
+    def __init__(self, source: Bytes) -> None:
+        self.source = source
+        self._lines = [0]  # line breaks before each chunk
+
+    def line(self, offset: int) -> int:
+        chunk, rest = divmod(offset, CHUNK)
+        lines = self._lines.copy()  # threads may count at once
+        while len(lines) <= chunk:
+            lines.append(lines[-1] + self._breaks((len(lines) - 1) * CHUNK, CHUNK))
+        self._lines = lines
+        return 1 + lines[chunk] + self._breaks(chunk * CHUNK, rest)
+
+    def _breaks(self, offset: int, length: int) -> int:
+        data = self.source.read(offset, length + 1)
+        return count_lines(data[:length]) - (length > 0 and data[length - 1 :] == b"\r\n")
+
+    def error(self, offset: int, problem: str) -> DataError:
+        return DataError(f"{self.source.name}, line {self.line(offset)}: {problem}")
+
+    def unclosed_quote(self, offset: int) -> DataError:
+        return self.error(offset, 'a quote opens here and is not closed. Close it, or write it twice ("").')
+
+    def decode(self, data: bytes, offset: int, encoding: str) -> str:
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError as error:
+            problem = (
+                f"the byte {data[error.start]:#x} is not {error.encoding.replace('charmap', encoding)} text."
+            )
+            raise self.error(offset + error.start, f"{problem} Name the encoding with --encoding.") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    delimiter: str
+    columns: tuple[str, ...]
+    width: int  # cells in a record; those past the columns are empty
+    na: tuple[str, ...]
+    ragged_ends: bool  # the last column is always filled, so a spare separator after it cannot hide a shift
+
+
+@dataclass(frozen=True)
+class Block:
+    text: Text
+    layout: Layout
+    offset: int
+    length: int
+    encoding: str | None  # None for ASCII
+    regular: bool  # whether its quotes suit Arrow
+    last: bool
+    notes: Sequence[Note] = ()
+
+    @property
+    def share(self) -> float:
+        return self.length / self.text.source.size if self.text.source.size else 0
+
+    def bytes(self) -> bytes:
+        data = self.text.source.read(self.offset, self.length)
+        if len(data) < self.length:
+            raise DataError(f"{self.text.source.name} changed while it was being read.")
+        return data
+
+    def read(self, columns: Sequence[str], floats: Collection[str] = (), decimal: str | None = ".") -> Any:
+        wanted = (tuple(columns), frozenset(floats), decimal)
+        data, delimiter = self.bytes(), self.layout.delimiter
+        if self.encoding:
+            data = self.text.decode(data, self.offset, self.encoding).encode()
+        if self.regular and delimiter not in ALIGNED:
+            with suppress(pa.ArrowInvalid):
+                cells = self._parse(data, delimiter, *wanted)
+                may_be_blank = all(
+                    cells[name].null_count for name in floats if cells[name].type != pa.string()
+                )
+                if not (may_be_blank and _blank_row(delimiter).search(b"\n" + data + b"\n")):
+                    return cells
+        return self._parse(self._rewritten(), ",", *wanted)
+
+    def _parse(
+        self, data: Any, delimiter: str, columns: tuple[str, ...], floats: frozenset[str], decimal: str | None
+    ) -> Any:
+        names, conversion = _options(self.layout, columns, floats, decimal)
+        # Arrow's own copy: its reader thread may let go of the buffer while Python is shutting down.
+        buffer = pa.allocate_buffer(len(data) + 1)
+        view = memoryview(buffer).cast("B")
+        view[:-1], view[-1] = data, ord("\n")
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(buffer),
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(buffer) + 1),
+                arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+                conversion,
+            )
+        except pa.ArrowInvalid as error:
+            if not floats or "conversion error" not in str(error):
+                raise
+            return self._parse(data, delimiter, columns, frozenset(), decimal)
+        batches = table.combine_chunks().to_batches()
+        return (
+            batches[0]
+            if batches
+            else pa.record_batch([pa.nulls(0, f.type) for f in table.schema], table.schema)
+        )
+
+    def _rewritten(self) -> Any:
+        """The rows as regular CSV."""
+        out = io.StringIO()
+        csv.writer(out).writerows(row.cells for row in self._rows())
+        return out.getvalue().encode()
+
+    def _rows(self) -> Iterator[Record]:
+        layout = self.layout
+        count = len(layout.columns)
+        for row in records(self.bytes(), layout.delimiter, self.encoding or "utf_8", self.offset):
+            if len(row.cells) == layout.width == count:
+                yield row
+            elif row.cells:
+                self._check(row)
+                yield row._replace(cells=row.cells[:count] + [""] * (layout.width - count))
+
+    def _check(self, row: Record) -> None:
+        layout, found = self.layout, len(row.cells)
+        count = len(layout.columns)
+        filled = max((at + 1 for at, cell in enumerate(row.cells) if cell.strip()), default=0)
+        if filled <= count and found == layout.width:
+            return
+        if filled == count and (layout.ragged_ends or found < layout.width):
+            return
+        shown = layout.delimiter.replace(NO_DELIMITER, ",").join(row.cells)[:60]
+        found -= (layout.width - count) * (filled < found and found != layout.width - count)
+        raise self.text.error(
+            row.start,
+            f"the row has {found} field{'s' * (found != 1)}, but the table has {count}: {shown!r}. "
+            "Mend the row, or use --delimiter or --skip-rows if the file is laid out otherwise.",
+        )
+
+    def locate(self, row: int) -> tuple[str, int]:
+        return f"{self.text.source.name}, line", self.text.line(next(islice(self._rows(), row, None)).start)
+
+
+@lru_cache
+def _blank_row(delimiter: str) -> re.Pattern[bytes]:
+    """Arrow skips empty lines, but takes bare separators for a row."""
+    return re.compile(rf"[\r\n](?![\r\n]){blank_record(delimiter)}[\r\n]".encode())
+
+
+@lru_cache(maxsize=16)
+def _options(
+    layout: Layout, columns: tuple[str, ...], floats: frozenset[str], decimal: str | None
+) -> tuple[list[str], Any]:
+    spare = [f" {at}" for at in range(len(layout.columns), layout.width)]  # no tidy name starts with a space
+    types = {name: pa.float64() if name in floats else pa.string() for name in columns or layout.columns[:1]}
+    markers = [*MISSING_MARKERS, *layout.na]
+    conversion = arrow_csv.ConvertOptions(
+        column_types=types | dict.fromkeys(spare, pa.null()),
+        include_columns=[*types, *spare],
+        null_values=markers + [f" {marker}" for marker in markers],
+        decimal_point=decimal or _NO_MARK,
+        check_utf8=False,
+    )
+    return [*layout.columns, *spare], conversion

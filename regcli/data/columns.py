@@ -1,0 +1,202 @@
+"""One column of one block, from text to numbers, dates or labels."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+
+from regcli.arrays import Floats, Ints, Mask
+from regcli.data import arrow
+from regcli.data.arrow import Strings
+from regcli.data.batch import Labels
+from regcli.data.cells import MISSING_MARKERS, Shapes, tidy_text
+from regcli.data.dates import Dates, by_format, date_form
+from regcli.data.numbers import number_evidence, number_label, plain_number
+from regcli.data.reading import Reading
+from regcli.data.schema import ColumnType, Tally
+
+_CODE = re.compile(r"[A-Za-z][A-Za-z./]*[-_]?[0-9]+[A-Za-z]?")
+_COMMON_SHAPES = 256  # text with more shapes than this is not mostly numbers or dates
+_LONGEST_SHAPE = 400  # longer ones are plainly text, and are kept out of the caches
+_NINES = str.maketrans("012345678", "9" * 9)
+
+
+@lru_cache(maxsize=1 << 14)
+def _shape_evidence(shape: str) -> tuple[str, ...]:
+    return number_evidence(shape) or (("code",) if _CODE.fullmatch(shape) else ())
+
+
+def is_value(cell: str) -> bool:
+    """Whether one trimmed cell looks like a number or a date."""
+    shape = cell[: _LONGEST_SHAPE + 1].translate(_NINES)
+    return "number" in _shape_evidence(shape) or date_form(shape) is not None
+
+
+@lru_cache(maxsize=8)
+def _markers(na: tuple[str, ...]) -> Strings:
+    return arrow.strings([*MISSING_MARKERS, *na])
+
+
+def missing_numbers(reading: Reading, decimal: str | None) -> list[float]:
+    """The numbers that --na names, spelt as the column spells them or plainly."""
+    spellings = (plain_number(token, decimal or ".") or plain_number(token, ".") for token in reading.na)
+    return [float(spelling) for spelling in spellings if spelling]
+
+
+@dataclass(frozen=True)
+class Column:
+    values: Floats | None  # None for text
+    text: Callable[[], Strings]  # the tidy spelling, null where missing
+    labels: Callable[[], Labels]
+    tally: Tally
+    strays: Ints  # the rows that do not fit the type
+    plain: bool = True  # whether Arrow's own parser would have read it
+
+
+class Cells:
+    """The distinct cells of a column, tidied, with the shape of each."""
+
+    def __init__(self, cells: Strings, reading: Reading) -> None:
+        self.codes, distinct = arrow.encode(arrow.choose(~arrow.present(cells), "", cells))
+        self.text = tidy_text(distinct)
+        self.missing = arrow.among(self.text, _markers(reading.na))
+        self.counts = np.bincount(self.codes, minlength=len(distinct)) * ~self.missing
+        self.shapes = Shapes.of(self._formatted(reading.date_format))
+        self.shape_counts = np.bincount(self.shapes.codes, self.counts, len(self.shapes.distinct))
+
+    def _formatted(self, date_format: str | None) -> Strings:
+        """With --date-format, a column that shows a sign of fitting it is first put into ISO spelling."""
+        if not date_format:
+            return self.text
+        head = arrow.take(self.text, np.flatnonzero(~self.missing)[:20]).to_pylist()
+        if 2 * sum(by_format(text, date_format) != text for text in head) < len(head):
+            return self.text
+        return arrow.strings(by_format(text, date_format) for text in self.text.to_pylist())
+
+    def spellings(self, most: int | None = None) -> dict[int, str]:
+        """The shapes, or the `most` common of them, by their codes."""
+        codes = np.argsort(-self.shape_counts, kind="stable")[:most]
+        shapes = arrow.take(self.shapes.distinct, codes).to_pylist()
+        return {code: s for code, s in zip(codes.tolist(), shapes, strict=True) if len(s) <= _LONGEST_SHAPE}
+
+    def dates(self, spellings: dict[int, str]) -> Dates:
+        forms: list[tuple[int, ...] | None] = [None] * len(self.shape_counts)
+        for code, shape in spellings.items():
+            forms[code] = date_form(shape)
+        return Dates(self.shapes, forms)
+
+    def tally(self, dates: Dates | None = None) -> Tally:
+        """What the cells say of their column's type, whatever type it has now."""
+        tally = Counter(filled=int(self.counts.sum()))
+        spellings = self.spellings(_COMMON_SHAPES)
+        for code, shape in spellings.items():
+            for sign in _shape_evidence(shape):
+                tally[sign] += int(self.shape_counts[code])
+        if dates is None and tally["number"] < tally["filled"] and any(map(date_form, spellings.values())):
+            dates = self.dates(spellings)
+        for sign, mask in dates.evidence().items() if dates else ():
+            tally[sign] = int(self.counts[mask].sum())
+        return tally
+
+    def labels(self, text: Strings) -> Labels:
+        codes, distinct = arrow.encode(text)
+        return Labels(codes[self.codes], distinct.to_pylist())
+
+
+def read_column(cells: Strings, column: ColumnType, reading: Reading) -> Column:
+    if column.kind == "number":
+        return _plain_numbers(cells, column, reading) or _numbers(Cells(cells, reading), column, reading)
+    if column.kind == "date":
+        return _dates(Cells(cells, reading), column)
+    return _text(Cells(cells, reading), reading)
+
+
+def _text(cells: Cells, reading: Reading) -> Column:
+    text = arrow.blank(cells.text, arrow.among(cells.text, arrow.strings(["", *reading.na])))
+    strays = np.empty(0, int)
+    return Column(
+        None, lambda: arrow.take(text, cells.codes), lambda: cells.labels(text), cells.tally(), strays
+    )
+
+
+def _plain_numbers(cells: Strings, column: ColumnType, reading: Reading) -> Column | None:
+    """The short way, for cells that need no respelling."""
+    data, offsets = arrow.to_bytes(cells)
+    allowed = b"0123456789-." if column.decimal == "." else b"0123456789-"
+    if reading.na or data.tobytes().translate(None, allowed):
+        return None
+    text = arrow.blank(cells, offsets[1:] == offsets[:-1])
+    with suppress(pa.ArrowInvalid):
+        values, filled = arrow.to_floats(text), len(text) - text.null_count
+        if not np.isinf(values).any():
+            return Column(
+                values,
+                lambda: text,
+                lambda: _numbers(Cells(cells, reading), column, reading).labels(),
+                Counter(filled=filled, number=filled),
+                np.empty(0, int),
+            )
+    return None
+
+
+def _numbers(cells: Cells, column: ColumnType, reading: Reading) -> Column:
+    decimal = column.decimal or "."
+    shapes = cells.shapes.distinct.to_pylist()
+    plain = [plain_number(shape, decimal) if len(shape) <= _LONGEST_SHAPE else None for shape in shapes]
+    spelt = cells.shapes.respelt([new or old for new, old in zip(plain, shapes, strict=True)])
+    readable = np.array([shape is not None for shape in plain], bool)[cells.shapes.codes] & ~cells.missing
+    values = arrow.to_floats(arrow.blank(spelt, ~readable))
+    missing = cells.missing | np.isin(values, missing_numbers(reading, decimal))
+    values = np.where(missing | np.isinf(values), np.nan, values)
+    simple = all(new in (None, old.replace(decimal, ".")) for new, old in zip(plain, shapes, strict=True))
+    return _typed(cells, values, missing, lambda: spelt, _number_labels, cells.tally(), simple)
+
+
+def _number_labels(text: Strings, readable: Mask) -> Strings:
+    if not (readable & arrow.matches(text, r"[eE]|\..*0$|^-?\.|^-?0[0-9]+\.|^-0")).any():
+        return text
+    pairs = zip(text.to_pylist(), readable.tolist(), strict=True)
+    return arrow.strings(number_label(cell) if number else cell for cell, number in pairs)
+
+
+def _dates(cells: Cells, column: ColumnType) -> Column:
+    dates, day_first = cells.dates(cells.spellings()), column.day_first is not False
+    values = np.where(cells.missing, np.nan, dates.days(day_first))
+    return _typed(
+        cells, values, cells.missing, lambda: dates.iso(day_first), _date_labels, cells.tally(dates)
+    )
+
+
+def _date_labels(text: Strings, readable: Mask) -> Strings:
+    return arrow.choose(readable, arrow.replace(text, " 00:00:00$", ""), text)
+
+
+def _typed(
+    cells: Cells,
+    values: Floats,
+    missing: Mask,
+    spelling: Callable[[], Strings],
+    relabel: Callable[[Strings, Mask], Strings],
+    tally: Tally,
+    plain: bool = False,
+) -> Column:
+    """Spread what was worked out for the distinct cells over the rows. Strays stay as written."""
+    readable = ~np.isnan(values)
+    strays = np.flatnonzero((~readable & ~missing)[cells.codes])
+
+    def text() -> Strings:
+        return arrow.choose(readable, spelling(), cells.text)
+
+    return Column(
+        values[cells.codes],
+        lambda: arrow.take(arrow.blank(text(), missing), cells.codes),
+        lambda: cells.labels(arrow.blank(relabel(text(), readable), missing)),
+        tally,
+        strays,
+        plain and not len(strays),
+    )

@@ -1,0 +1,172 @@
+"""Finding the delimiter, the header and the first row of data in the head of a file."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from regcli.data.cells import MISSING_MARKERS
+from regcli.data.columns import is_value
+from regcli.data.records import ALIGNED, NO_DELIMITER, SPACES, WIDE_GAPS, Record, records
+
+SAMPLE_RECORDS = 200
+_DELIMITERS = ("\t", ";", "|", ",", SPACES, WIDE_GAPS)  # on a tie the first wins: commas also occur in cells
+_TYPED_ROWS = 15  # enough to tell which columns hold numbers
+_YEAR = re.compile(r"(1[89]|2[01])\d\d")
+_BRACKETED = re.compile(r"[(\[].*[)\]]")
+
+
+def sample(head: bytes, delimiter: str, encoding: str, offset: int = 0) -> list[Record]:
+    """The first records, with trimmed cells."""
+    return trimmed(list(islice(records(head, delimiter, encoding, offset), SAMPLE_RECORDS)))
+
+
+def trimmed(rows: Sequence[Record]) -> list[Record]:
+    return [row._replace(cells=[cell.strip() for cell in row.cells]) for row in rows]
+
+
+def find_delimiter(head: bytes, encoding: str) -> str:
+    """The one that gives the most records the same number of cells."""
+    candidates = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in head]
+    scores = {delimiter: _agreement(head, delimiter, encoding) for delimiter in candidates}
+    best = max(scores, key=scores.__getitem__, default=NO_DELIMITER)
+    if not scores.get(best):
+        return NO_DELIMITER
+    if best == ",":
+        name, *cells = (row.cells[0] for row in sample(head, NO_DELIMITER, encoding) if row.cells)
+        if "," not in name and cells and all(is_value(cell) or cell in MISSING_MARKERS for cell in cells):
+            return NO_DELIMITER  # one column of 1,5 or 1,468
+    return best
+
+
+def _agreement(head: bytes, delimiter: str, encoding: str) -> float:
+    rows = [row.cells for row in islice(records(head, delimiter, encoding), SAMPLE_RECORDS) if row.cells]
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return 0
+    width, count = widths.most_common(1)[0]
+    if len(rows[0]) == 1 and 2 * widths.total() <= len(rows):
+        return 0
+    if delimiter in ALIGNED:
+        fitting = [cells for cells in rows if len(cells) == width]
+        words = [cell for cell in fitting[-1] if not is_value(cell)]
+        separated = any(re.search("[,;|]", word) for word in words)
+        if separated or len(words) == width or all(map(is_value, fitting[0][:1])) & (len(rows[0]) == 1):
+            return 0
+    return count / len(rows)
+
+
+class Body:
+    """What the rows of data look like, going by the later records of a sample."""
+
+    def __init__(self, rows: Sequence[Record]) -> None:
+        filled = [row.cells for row in rows if row.cells]
+        widths = Counter(len(cells) for cells in filled)
+        self.width = max(widths, key=lambda width: (widths[width], width))
+        fitting = [cells for cells in filled if len(cells) == self.width]
+        self.rows = fitting[len(fitting) // 3 or len(fitting) > 1 :]
+        self.columns = list(zip(*self.rows, strict=True))
+        self.used = [at for at, column in enumerate(self.columns) if any(column)]
+        self.typed = {at for at in self.used if _holds_values(self.columns[at][-_TYPED_ROWS:])}
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        """Whether a record is as wide as the data, apart from empty cells at the end."""
+        return len(cells) > max(self.used, default=0) and not any(cells[self.width :])
+
+    def names(self, cells: Sequence[str]) -> int:
+        """How many columns a record would name. An index in the first column often goes without."""
+        unnamed_index = len(cells) > 1 and not cells[0] and cells[1] != "" and 0 in self.used
+        return sum(map(bool, cells)) + unnamed_index
+
+    def over_values(self, cells: Sequence[str]) -> list[str]:
+        """A record's filled cells in the columns of numbers and dates."""
+        return [cell for at, cell in enumerate(cells) if at in self.typed and cell not in MISSING_MARKERS]
+
+    def is_data(self, cells: Sequence[str]) -> bool:
+        """Whether a record has values where the data has. Years are common as names."""
+        found = self.over_values(cells)
+        values = [cell for cell in found if is_value(cell) and not _YEAR.fullmatch(cell)]
+        return 2 * len(values) > len(found)
+
+    def is_words(self, cells: Sequence[str]) -> bool:
+        found = self.over_values(cells)
+        return bool(found) and not any(map(is_value, found))
+
+
+def _holds_values(column: Sequence[str]) -> bool:
+    filled = [cell for cell in column if cell not in MISSING_MARKERS]
+    return 2 * sum(map(is_value, filled)) > len(filled)
+
+
+@dataclass(frozen=True)
+class Header:
+    record: Record
+    titles: list[Record]
+    units: Record | None
+
+
+def find_header(rows: Sequence[Record], body: Body, first: bool) -> Header:
+    """The header, with the title lines above it and a row of units under it. `first` rules out titles."""
+    filled = [row for row in rows if row.cells]
+    at = 0 if first else _header_position(filled, body)
+    below = filled[at + 1 : at + 2]
+    units = below[0] if below and _is_units(below[0].cells, filled[at + 2 :], body) else None
+    return Header(filled[at], filled[:at], units)
+
+
+def _header_position(rows: Sequence[Record], body: Body) -> int:
+    wide = [
+        at
+        for at, row in enumerate(rows)
+        if body.fits(row.cells) and 2 * body.names(row.cells) > len(body.used)
+    ]
+    if not wide:
+        return 0
+    at = wide[0]
+    for later in wide[1:]:
+        if later > at + SAMPLE_RECORDS // 10 or _is_settled(rows, at, later, body):
+            break
+        if _outranks(rows[later], rows[at], rows[later - 1].end < rows[later].start, body):
+            at = later
+    # A record of data is no header: the line above is, even if it then proves too short or too long.
+    if at and body.is_data(rows[at].cells) and rows[at - 1].end == rows[at].start:
+        return at - 1 if body.names(rows[at - 1].cells) > 1 or at == 1 else at
+    return at
+
+
+def _is_settled(rows: Sequence[Record], at: int, later: int, body: Body) -> bool:
+    """Data under a row of names ends the search, unless both are lines of a preamble such as `Year,2020`."""
+    named = body.names(rows[at].cells) >= len(body.used) and len(body.used) > 2
+    return body.is_data(rows[later].cells) and (named or later > at + 5)
+
+
+def _outranks(later: Record, earlier: Record, after_blank: bool, body: Body) -> bool:
+    if not body.is_words(later.cells) or body.names(later.cells) < max(
+        body.names(earlier.cells), len(body.used)
+    ):
+        return False
+    if any(cell in body.columns[at] for at, cell in enumerate(later.cells[: body.width]) if cell):
+        return False
+    if earlier.end < later.start:
+        return after_blank and not all(_BRACKETED.fullmatch(cell) for cell in body.over_values(later.cells))
+    fuller = body.names(later.cells) > body.names(earlier.cells)
+    return fuller or earlier.cells[0].startswith("# ") or body.is_data(earlier.cells)
+
+
+def _is_units(cells: Sequence[str], below: Sequence[Record], body: Body) -> bool:
+    """Words over every column of numbers, in a record that is not a row of data with a bad cell or two."""
+    if not below or not body.is_words(cells):
+        return False
+    words = {(at, cell) for at, cell in enumerate(cells) if cell not in MISSING_MARKERS}
+    if any(at < len(row.cells) and row.cells[at] == cell for row in below for at, cell in words):
+        return False
+    found = body.over_values(cells)
+    if any(
+        cell.lstrip("+-").lower() in ("inf", "infinity") or re.match(r"[<>~]? ?\d", cell) for cell in found
+    ):
+        return all(map(_BRACKETED.fullmatch, found))
+    labels = [cell for at, cell in words if at not in body.typed and not _BRACKETED.fullmatch(cell)]
+    if len(body.used) == 1:
+        return all(map(_BRACKETED.fullmatch, found))
+    return not labels or len(set(found)) > 1 or all(map(_BRACKETED.fullmatch, found))
