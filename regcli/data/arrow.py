@@ -15,6 +15,8 @@ from regcli.arrays import Floats, Ints, Mask
 
 Strings: TypeAlias = Any  # a pyarrow.StringArray
 
+_FIRST_EXPONENT = 1e10  # Arrow writes this as 1e+10
+
 
 def call(kernel: str, *arguments: Any, options: Any = None) -> Any:
     """Run a kernel. A str among the arguments is a scalar."""
@@ -71,6 +73,15 @@ def to_floats(array: Any) -> Floats:
     array = cast(array, pa.float64())
     values = np.frombuffer(array.buffers()[1], np.float64, len(array), 8 * array.offset)
     return np.where(present(array), values, np.nan) if array.null_count else values
+
+
+def spell_floats(values: Floats) -> Strings:
+    """The shortest text that reads back the same, with NaN as null. Whole numbers get no exponent."""
+    whole = (values == np.trunc(values)) & (np.abs(values) >= _FIRST_EXPONENT) & (np.abs(values) < 2.0**63)
+    text = cast(from_numpy(values), pa.string())
+    if whole.any():
+        text = choose(whole, cast(from_numpy(np.where(whole, values, 0).astype(np.int64)), pa.string()), text)
+    return blank(text, np.isnan(values))
 
 
 def encode(cells: Strings) -> tuple[Ints, Strings]:

@@ -87,7 +87,7 @@ def open_part(path: str, reading: Reading, scratch: Scratch) -> Part:
     if _PARQUET.match(head) or _STATA.match(head):
         from regcli.data import frames
 
-        return frames.open_parquet(source) if _PARQUET.match(head) else frames.open_stata(source)
+        return frames.Parquet(source) if _PARQUET.match(head) else frames.open_stata(source)
     if head.startswith(_OLD_EXCEL):
         raise DataError(f"{name} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
     if _MARKUP.match(head) and not reading.delimiter:

@@ -3,7 +3,6 @@
 import pickle
 import threading
 
-
 from regcli.data.batch import Batch
 from regcli.data.convert import Converted
 from regcli.data.streams import Scratch
