@@ -7,7 +7,7 @@ convergence, but never steer a step.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Literal
@@ -21,7 +21,8 @@ from regcli.numerics.rows import Rows, RowSource
 from regcli.numerics.stochastic import Walker, shuffled
 from regcli.progress import task
 
-RATE_GRID = (1.9, 1.0, 0.5, 0.2, 0.05)  # over the greatest curvature; from 2 the steps can grow
+STABLE_RATES = (1.9, 1.0, 0.5, 0.2, 0.05)  # over the greatest curvature; from 2 the steps can grow
+BOLD_RATES = (16.0, 8.0, 4.0)  # safe only where the gradient is bounded and the rate decays
 TRIAL_STEPS = 10
 TRIAL_ROWS = 10_000
 EXACT_FIT = 1e-12  # a loss that is this share of the fitted values' spread counts as none
@@ -64,18 +65,27 @@ class _State:
 @dataclass(frozen=True)
 class _Batch:
     measure: Callable[[Floats], _State]
-    origin: _State
+    source: RowSource
+    family: Family
+    basis: Floats
+    grid = STABLE_RATES
     tolerance = 1e-14  # the coefficients are then right to about its root
     default_epochs = (1_000, 20_000)
 
     def states(self, rate: float) -> Iterator[_State]:
-        state = self.origin
+        state = self.measure(np.zeros(self.source.width))
         while True:
             state = self.measure(state.theta + rate * state.score)
             yield state
 
     def trials(self, rates: list[float]) -> list[float]:
-        return [next(islice(self.states(rate), TRIAL_STEPS - 1, None)).loss for rate in rates]
+        """A few steps on a sample of the rows, unless steps cost no pass."""
+        trial = self
+        if self.family.name != "gaussian":
+            sample = self.source.thinned(TRIAL_ROWS)
+            mass, _ = sample.scan(partial(_mass_and_longest, self.basis @ self.basis.T), _sum_and_max)
+            trial = replace(self, measure=_measurer(sample, self.family, self.basis, mass))
+        return [next(islice(trial.states(rate), TRIAL_STEPS - 1, None)).loss for rate in rates]
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,10 @@ class _Stochastic:
     seed: int
     tolerance = 1e-4
     default_epochs = (20, 2_000)
+
+    @property
+    def grid(self) -> tuple[float, ...]:
+        return STABLE_RATES if self.family.name == "gaussian" else BOLD_RATES + STABLE_RATES
 
     def walker(self, rate: float) -> Walker:
         return Walker(
@@ -129,7 +143,7 @@ def descend(
     mass, longest = source.scan(partial(_mass_and_longest, basis @ basis.T), _sum_and_max)
     measure = _measurer(source, family, basis, mass)
     origin = measure(np.zeros(source.width))
-    walk: _Batch | _Stochastic = _Batch(measure, origin)
+    walk: _Batch | _Stochastic = _Batch(measure, source, family, basis)
     bound = np.linalg.eigvalsh(origin.curvature)[-1]
     if method != "gd":
         size = 1 if method == "sgd" else batch_size or int(np.clip(source.count // 100, *BATCH_SIZES))
@@ -138,7 +152,7 @@ def descend(
         bound += longest / mean_weight * family.variance(family.mean(np.zeros(1)))[0] / size
     epochs = epochs or int(np.clip(ROW_BUDGET // source.count, *walk.default_epochs))
     with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported
-        rates = [] if learning_rate else [float(factor / bound) for factor in RATE_GRID]
+        rates = [] if learning_rate else [float(factor / bound) for factor in walk.grid]
         tried = tuple(zip(rates, walk.trials(rates), strict=True)) if rates else ()
         rate = learning_rate or min(tried, key=lambda pair: pair[1])[0]
         state, history = _follow(walk.states(rate), origin, epochs, walk.tolerance)
@@ -179,7 +193,7 @@ def _measurer(source: RowSource, family: Family, basis: Floats, mass: float) -> 
     def by_pass(theta: Floats) -> _State:
         local = expand(source, family, basis @ theta)
         try:
-            excess = abs(local.score @ np.linalg.solve(local.information, local.score)) / mass / 2
+            excess = abs(float(local.score @ np.linalg.solve(local.information, local.score))) / mass / 2
         except np.linalg.LinAlgError:
             excess = np.inf
         curvature = basis.T @ local.information @ basis / mass

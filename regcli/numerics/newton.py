@@ -197,7 +197,7 @@ def _minimise(problem: _Problem, theta: Floats, tolerance: float, iterations: in
     step, history, last_change = np.zeros_like(theta), [local.loss], np.inf
     while (proposed := problem.step(theta, local)) is not None and np.isfinite(proposed).all():
         step, move, unit = proposed, problem.design(proposed), _unit(problem.family, local, theta)
-        change = _curvature(move, first) ** 0.5
+        change = float(_curvature(move, first)) ** 0.5
         if _length(move, local) <= tolerance * unit or last_change / 2 < change <= ROUNDING_FLOOR * unit:
             return _Run(theta, local, step, True, history)
         flat = problem.free is None and _curvature(move, local) * local.mass < FLAT * change**2 * first.mass

@@ -20,6 +20,7 @@ Values: TypeAlias = Callable[[Any], Sequence[Floats] | Floats]
 
 KEPT_IN_ALL = 2**22  # values, shared among the windows of a pass
 KEPT_RANGE = (2**12, 2**18)  # for one window
+GOLDEN_RATIO = 0.6180339887498949  # varies where thinning starts, as batches may repeat a pattern
 EVERYTHING = (-np.inf, np.inf)
 
 
@@ -83,8 +84,10 @@ def _locate(rank: int, window: _Window, tally: _Tally, sample: Floats) -> float 
     """The value of this rank, or the window in which to look next."""
     column, low, high = window
     part = np.searchsorted(tally.counts[:4], rank, side="right")
-    if part != 2:
-        return (_Window(column, -np.inf, low), low, None, high, _Window(column, high, np.inf))[part]
+    if part in (0, 4):
+        return _Window(column, -np.inf, low) if part == 0 else _Window(column, high, np.inf)
+    if part in (1, 3):
+        return low if part == 1 else high
     place = rank - tally.counts[1]
     if tally.stride == 1:
         return float(sample[place])
@@ -105,23 +108,27 @@ def _tally_windows(values: Values, windows: list[_Window], batch: Any) -> list[_
 
 
 def _tally(column: Floats, low: float, high: float) -> _Tally:
-    above_low, below_high = column > low, column < high
-    marks = (column < low, column <= low, below_high, column <= high, ~np.isnan(column))
-    return _Tally(np.array([np.count_nonzero(mark) for mark in marks]), (column[above_low & below_high],), 1)
+    under = column < low
+    near = column[(column <= high) ^ under]
+    inside = near[(near > low) & (near < high)]
+    below = np.count_nonzero(under)
+    to_low, filled = below + np.count_nonzero(near == low), len(column) - np.count_nonzero(np.isnan(column))
+    return _Tally(np.array([below, to_low, to_low + len(inside), below + len(near), filled]), (inside,), 1)
 
 
 def _merge(left: list[_Tally], right: list[_Tally]) -> list[_Tally]:
-    most = np.clip(KEPT_IN_ALL // max(len(left), 1), *KEPT_RANGE)
+    most = min(max(KEPT_IN_ALL // max(len(left), 1), KEPT_RANGE[0]), KEPT_RANGE[1])
     merged = []
     for pair in zip(left, right, strict=True):
         counts, stride = pair[0].counts + pair[1].counts, max(tally.stride for tally in pair)
         while counts[2] - counts[1] > most * stride:
             stride *= 3  # not 2, which would pick one kind of row from data that alternates
-        merged.append(_Tally(counts, _thinned(pair[0], stride) + _thinned(pair[1], stride), stride))
+        phase = int(counts[-1]) * GOLDEN_RATIO % 1
+        kept = _thinned(pair[0], stride, phase) + _thinned(pair[1], stride, phase)
+        merged.append(_Tally(counts, kept, stride))
     return merged
 
 
-def _thinned(tally: _Tally, stride: int) -> tuple[Floats, ...]:
-    if stride == tally.stride:
-        return tally.kept
-    return (np.concatenate(tally.kept)[:: stride // tally.stride].copy(),)
+def _thinned(tally: _Tally, stride: int, phase: float) -> tuple[Floats, ...]:
+    step = stride // tally.stride
+    return tally.kept if step == 1 else (np.concatenate(tally.kept)[int(phase * step) :: step].copy(),)

@@ -40,7 +40,7 @@ class _Problems:
     l1: Floats
     l2: Floats
 
-    def __getitem__(self, rows: Ints | Mask) -> _Problems:
+    def __getitem__(self, rows: Ints) -> _Problems:
         return replace(self, l1=self.l1[rows], l2=self.l2[rows])
 
     def pull(self, b: Floats) -> Floats:
@@ -150,8 +150,8 @@ def _active_set(problems: _Problems, b: Floats) -> tuple[Floats, bool]:
     result, rows, signs = b.copy(), np.arange(len(b)), np.sign(b)
     for _ in range(200 + 20 * b.shape[1]):  # far more changes of sign than any problem has needed
         excess, violated = problems.violations(b, signs)
-        going = violated.any(axis=1)
-        if not going.any():
+        going = np.flatnonzero(violated.any(axis=1))
+        if not len(going):
             return result, True
         settled = ~(violated & (signs != 0)).any(axis=1, keepdims=True)
         signs = np.where(settled & violated, np.sign(excess), signs)
@@ -177,7 +177,9 @@ def _step(problems: _Problems, b: Floats, signs: Floats, excess: Floats) -> tupl
 def _newton_step(gram: Floats, ridge: Floats, active: Mask, excess: Floats) -> Floats:
     columns = np.flatnonzero(active.any(axis=0))
     used, diagonal = active[:, columns], np.arange(len(columns))
-    systems = gram[columns][:, columns] * (used[:, :, None] & used[:, None, :])
+    systems = gram.take(columns, axis=0).take(columns, axis=1)[None]
+    if len(used) > 1:
+        systems = systems * (used[:, :, None] & used[:, None, :])
     systems[:, diagonal, diagonal] += ridge + ~used
     step = np.zeros_like(excess)
     step[:, columns] = np.linalg.solve(systems, (excess[:, columns] * used)[:, :, None])[:, :, 0]

@@ -19,6 +19,7 @@ from regcli.numerics.robust import RobustFit
 
 GAP = 1e-11  # the duality gap for each row, beside a typical residual
 ROUNDING = 1e-15
+FAR = 1e6  # times rounding
 INFEASIBLE = 1e-7  # the most that X'a may drift, beside a column's length
 DAMPING = 1e-14  # the normal equations become singular when the optimum is not unique
 TO_BOUNDARY = 0.9995
@@ -69,7 +70,8 @@ def _interior_point(x: Matrix, y: Floats, tau: float, start: Floats) -> tuple[Fl
             lengths = np.sqrt(x.gram().array().diagonal())
             return point.b, iteration, bool((np.abs(drift) <= INFEASIBLE * lengths).all())
         point = _advance(x, point, errors, drift)
-        errors = point.slacks[1] - point.slacks[0]
+        # Fresh residuals shed the rounding of a distant start; near the end, their own would be noise.
+        errors = y - x.times(point.b) if point.gap > FAR * floor else point.slacks[1] - point.slacks[0]
     return point.b, MOST_ITERATIONS, False
 
 

@@ -78,4 +78,5 @@ def _scan_pairs(
 
 def _slopes(differences: Floats) -> list[Floats]:
     run, rise = differences
-    return [rise / np.where(run == 0, np.nan, run)]
+    run[run == 0] = np.nan
+    return [rise / run]

@@ -49,6 +49,16 @@ def test_huber_matches_statsmodels(kind, rows, batch, unit):
     np.testing.assert_allclose(fit.covariance / unit**2, peer.cov_params(), rtol=1e-6)
 
 
+def test_weighted_huber_matches_r():
+    # MASS::rlm(stack.loss ~ ., stackloss, weights = 1:21, acc = 1e-13, maxit = 500)
+    x, y = stack_loss()
+    fit = huber(source_of(x, y, weights=np.arange(1.0, 22)), least_squares(x, y))
+    np.testing.assert_allclose(
+        fit.coefficients, [-38.0596379446, 0.66866215385, 0.92381906727, -0.05710562679]
+    )
+    assert fit.scale == pytest.approx(6.090367031)
+
+
 def test_huber_finds_a_line_that_most_rows_lie_on():
     x, y, _ = sample("mostly exact", 500)
     fit = huber(source_of(x, y), least_squares(x, y))
@@ -86,6 +96,17 @@ def test_a_band_of_rows_gives_the_same_optimum(kind, tau):
     x, y, weights = sample(kind, 8000)
     rare = np.arange(8000) < 2
     assert_optimal_vertex(np.column_stack([x, rare]), y, weights ** (tau > 0.5), tau, batch=900, sparse=4)
+
+
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_how_far_an_outlier_lies_changes_nothing(rows):
+    x, y, _ = sample("heavy tails", rows)
+    near, far = (y + size * (np.arange(rows) == 0) for size in (1e3, 1e15))
+    for solve in (huber, lambda source, start: quantile_regression(source, 0.5, start, 0)):
+        fits = [
+            solve(source_of(x, target), least_squares(x, target)).coefficients[:3] for target in (near, far)
+        ]
+        np.testing.assert_allclose(fits[0][1:], fits[1][1:], rtol=1e-9)
 
 
 def test_quantile_errors_match_r():
