@@ -49,7 +49,3 @@ def p_value(value: float | None) -> str:
     if value == 0:
         return "<1e-300"
     return f"{value:.{DIGITS - 1}e}" if value is not None and value < 1e-3 else number(value)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from regcli.errors import counted
 from regcli.render import document as doc
-from regcli.render.spelling import counted, estimate, number
+from regcli.render.spelling import estimate, number
 from regcli.report.base import Report
 from regcli.report.fit import Coefficient, Metrics, Scores
 

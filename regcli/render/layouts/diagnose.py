@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from regcli.errors import counted
 from regcli.render import document as doc
 from regcli.render.document import Column, column, labels, section, table
 from regcli.render.layouts import common, fit
-from regcli.render.spelling import counted, number, p_value
+from regcli.render.spelling import number, p_value
 from regcli.report.diagnose import Check, DiagnoseReport, FileOutcome
 
 TEST_NAMES = {"reset": "RESET"}

@@ -5,11 +5,11 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from regcli.errors import listing
+from regcli.errors import counted, listing
 from regcli.render import document as doc
 from regcli.render.document import Column, column, labels, section, table
 from regcli.render.layouts import common
-from regcli.render.spelling import counted, estimate, number, p_value
+from regcli.render.spelling import estimate, number, p_value
 from regcli.report.fit import AnovaRow, Coefficient, Effect, FitReport, Metrics, ModelInfo, SolverInfo
 
 MODEL_NAMES = {

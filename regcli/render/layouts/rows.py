@@ -1,9 +1,9 @@
 """What `clean` and `predict` say about the rows they wrote."""
 
-from regcli.errors import listing
+from regcli.errors import counted, listing
 from regcli.render import document as doc
 from regcli.render.layouts import common
-from regcli.render.spelling import counted, number
+from regcli.render.spelling import number
 from regcli.report.clean import CleanReport
 from regcli.report.predict import PredictReport
 

@@ -1,0 +1,1 @@
+"""The statistics, findings and figures of a first look at a table."""
