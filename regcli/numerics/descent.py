@@ -63,11 +63,14 @@ class _State:
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Walk:
     measure: Callable[[Floats], _State]
     source: RowSource
     family: Family
     basis: Floats
+
+
+class _Batch(_Walk):
     grid = STABLE_RATES
     tolerance = 1e-14  # the coefficients are then right to about its root
     default_epochs = (1_000, 20_000)
@@ -89,11 +92,7 @@ class _Batch:
 
 
 @dataclass(frozen=True)
-class _Stochastic:
-    measure: Callable[[Floats], _State]
-    source: RowSource
-    family: Family
-    basis: Floats
+class _Stochastic(_Walk):
     batch_size: int
     mean_weight: float
     seed: int
