@@ -1,0 +1,1 @@
+"""Times whole regcli commands in turn with their fastest peers: `python -m bench --help`."""
