@@ -40,7 +40,7 @@ def _explore(table: Table, options: Options) -> ExploreReport:
     bearing = Bearing.of(survey, target, correlations) if target else None
     leaks = leaks_of(survey, target.name) if target else []
     pairs, shown = correlations.strongest(), bearing if named else None
-    notes = [*table.notes, *findings(survey, named, leaks, pairs)]
+    notes = [*table.notes, *findings(survey, named, leaks, pairs, options)]
     if named and not target:
         message = f"{named} has one value only, or is text with too many, so nothing is set against it."
         notes.insert(0, Note("unusable_target", message, (named,)))

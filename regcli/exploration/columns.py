@@ -52,18 +52,16 @@ def _summary(survey: Survey, name: str) -> ColumnSummary:
 def _levels(survey: Survey, name: str, bearing: Bearing | None) -> tuple[Level, ...]:
     if not (grouping := survey.groupings.get(name)):
         return ()
-    means = sds = np.full(len(grouping.levels), np.nan)
-    if bearing and name in bearing.sums:
-        means, sds = bearing.level_moments(name)
-    return tuple(
-        Level(
-            value=grouping.levels[at],
-            count=int(grouping.counts[at]),
-            target_mean=known(means[at]),
-            target_sd=known(sds[at]),
-        )
-        for at in grouping.commonest(MOST_LEVELS)
-    )
+    moments = bearing.moments.get(name) if bearing else None
+
+    def level(code: int) -> Level:
+        plain = Level(value=grouping.levels[code], count=int(grouping.counts[code]))
+        if not moments or not (count := moments.counts[code]):
+            return plain
+        sd = known(np.sqrt(moments.squares[code] / (count - 1))) if count > 1 else None
+        return replace(plain, target_mean=known(moments.means[code]), target_sd=sd)
+
+    return tuple(map(level, grouping.commonest(MOST_LEVELS)))
 
 
 def _cell(survey: Survey, chunk: Chunk, name: str, row: int) -> str | None:

@@ -61,8 +61,9 @@ class Gallery:
 
     def _of_target(self, bearing: Bearing) -> list[Figure]:
         survey, target = self.survey, bearing.target
-        numbers = [name for name in self.numbers if name != target.name]
-        groups = self._ordered([*bearing.sums, *bearing.tables])
+        # The bars by category say more of a column of codes than boxes by class would.
+        numbers = [name for name in self.numbers if name != target.name and name not in bearing.tables]
+        groups = self._ordered([*bearing.moments, *bearing.tables])
         box_key, trend_key = BOX_KEY + self.sampled, f"The line is the trend of {target.name}.{self.sampled}"
         keys = (box_key, "The share of each class at each level.") if target.classes else (trend_key, box_key)
         by_number = Figure("target_by_predictor", f"{target.name} against each predictor", [], keys[0])
@@ -128,6 +129,6 @@ class Gallery:
         order = np.argsort([-cramers_v(table) for table in tables], kind="stable")[
             :MOST_CROSS_PANELS
         ].tolist()
-        bars = [panels.stacked_bars(*pairs[at], tables[at]) for at in order]
+        bars = [panels.stacked_bars(pairs[at][0], pairs[at][1], tables[at]) for at in order]
         caption = f"The {len(order)} most closely related of {len(pairs)} pairs." * (len(pairs) > len(order))
         return Figure("category_pairs", "Pairs of categories", bars, caption)

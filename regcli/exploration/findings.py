@@ -1,6 +1,6 @@
 """What an analyst should know before fitting, in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,37 +18,33 @@ from regcli.exploration.groups import MOST_CODES
 from regcli.exploration.relations import MOST_CORRELATED, MOST_PAIRS
 from regcli.exploration.survey import Survey
 from regcli.notes import Note
+from regcli.options import Options
 from regcli.report.explore import Correlation
 
 COLLINEAR = 0.9
 SKEWED = 1.0  # the usual threshold for "highly"
 MOST_LEAK_SEARCHES = 6
+MOST_LEAKS_SHOWN = 2
 MOST_COLUMNS_FOR_LEAKS = 2_000  # the search is a regression on all of them
 
 
 def findings(
-    survey: Survey, target: str | None, leaks: Sequence[Leak], pairs: Sequence[Correlation]
+    survey: Survey, target: str | None, leaks: Sequence[Leak], pairs: Sequence[Correlation], options: Options
 ) -> list[Note]:
     """The most serious first."""
     profile = survey.profile
-    reasons = {name: reason for name, reason in survey.reasons.items() if name != target}
-    numbers = [name for name in survey.varying("number") if name not in reasons]
+    numbers = [name for name in survey.varying("number") if name not in survey.reasons]
+    sentinels = [] if options.keep_sentinels else sentinel_notes(profile, survey.varying("number"))
     return [
-        *(
-            Note("leak", f"{leak}, so {listing(leak.columns)} would give the answer away.", leak.columns)
-            for leak in leaks
-        ),
-        *(Note("unreadable", f"{problem}", (name,)) for name, problem in unreadable(survey).items()),
-        *sentinel_notes(profile, survey.varying("number")),
-        *(
-            replace(note, message=note.message.replace("Left out", "By default, a fit leaves out", 1))
-            for note in left_out_notes(reasons)
-        ),
+        *_leaking(leaks),
+        *(Note("unreadable", problem, (name,)) for name, problem in unreadable(survey).items()),
+        *(replace(note, message=f"{note.message} The figures here include it.") for note in sentinels),
+        *_left_out({name: reason for name, reason in survey.reasons.items() if name != target}),
         *_missing_rows(survey),
         *_duplicates(survey),
         *label_notes(profile, survey.varying("category")),
         *likely_category_notes(profile, [name for name in numbers if name != target]),
-        *_skewed(survey, numbers),
+        *_skewed(survey, sorted(numbers, key=lambda name: name != target)),
         *(_collinear(pair, target) for pair in pairs if abs(pair.pearson) > COLLINEAR),
         *_limits(survey, pairs),
     ]
@@ -100,6 +96,24 @@ def logged(survey: Survey, name: str) -> Variable | None:
         return None
     skew = np.mean(((logs - logs.mean()) / logs.std()) ** 3)
     return Variable(name, function) if abs(skew) < shape.skew / 2 else None
+
+
+def _leaking(leaks: Sequence[Leak]) -> list[Note]:
+    shown, rest = leaks[:MOST_LEAKS_SHOWN], leaks[MOST_LEAKS_SHOWN:]
+    notes = [Note("leak", f"{leak}, which gives the answer away to a model.", leak.columns) for leak in shown]
+    if names := tuple(name for leak in rest for name in leak.columns):
+        ways = counted(len(rest), "more way")
+        message = f"{rest[0].target} is given away in {ways}, by {listing(names, most=3)}."
+        notes.append(Note("leak", message, names))
+    return notes
+
+
+def _left_out(reasons: Mapping[str, str]) -> list[Note]:
+    def reworded(note: Note) -> Note:
+        names = listing(f"{name} ({reasons[name]})" for name in note.columns)
+        return replace(note, message=f"By default, a fit leaves out {names}.")
+
+    return list(map(reworded, left_out_notes(reasons)))
 
 
 def _missing_rows(survey: Survey) -> list[Note]:
@@ -160,7 +174,7 @@ def _limits(survey: Survey, pairs: Sequence[Correlation]) -> list[Note]:
             Note("sampled", f"The distinct values of {listing(estimated)} are estimated.", estimated)
         )
     if len(survey.varying("number")) > MOST_CORRELATED + 1:
-        message = f"Only the first {MOST_CORRELATED:,} columns of numbers are correlated. Choose others with --features."
+        message = f"Only the first {MOST_CORRELATED:,} numbers are correlated. Choose others with --features."
         notes.append(Note("capped", message))
     if len(pairs) == MOST_PAIRS:
         notes.append(Note("capped", f"Only the {MOST_PAIRS:,} strongest correlations are listed."))

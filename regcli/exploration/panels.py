@@ -12,7 +12,7 @@ from regcli.exploration.relations import Bearing, Target
 from regcli.exploration.shapes import standardised
 from regcli.exploration.survey import Survey
 from regcli.figures import cloud, smoother
-from regcli.numerics.association import group_sums
+from regcli.numerics.association import GroupMoments
 from regcli.numerics.binning import cell_of, even_edges, finite_pairs
 from regcli.report.charts import Axis, Bars, Boxes, Layer, Line, Panel
 
@@ -28,7 +28,11 @@ def axis(survey: Survey, name: str, labelled: bool = True) -> Axis:
 
 def histogram(survey: Survey, name: str) -> Panel:
     edges, counts = survey.shapes[name].edges, survey.shapes[name].counts
-    bars = Bars((edges[:-1] + edges[1:]) / 2, counts, thickness=0.92 * (edges[1] - edges[0]))
+    bars = Bars(
+        (edges[:-1] + edges[1:]) / 2,
+        counts,
+        thickness=(edges[1] - edges[0]) * (0.85 if name in survey.groupings else 1),
+    )
     return Panel(name, axis(survey, name, labelled=False), Axis(), [bars])
 
 
@@ -150,8 +154,5 @@ def _period_means(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 def _group_means(codes: Floats, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     codes = np.where(np.isnan(y), -1, codes)
-    (counts, x_sums, _), (_, y_sums, _) = (
-        group_sums(codes, codes.max(initial=0) + 1, each) for each in (x, y)
-    )
-    filled = counts > 0
-    return x_sums[filled] / counts[filled], y_sums[filled] / counts[filled]
+    across, up = (GroupMoments.of(codes, codes.max(initial=0) + 1, values) for values in (x, y))
+    return across.means[across.counts > 0], up.means[up.counts > 0]

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regcli.arrays import Floats
+from regcli.arrays import Floats, Ints
 from regcli.design.view import Chunk
 from regcli.exploration.groups import Grouping
 from regcli.exploration.shapes import standardised
 from regcli.exploration.survey import Survey
 from regcli.limits import MAX_CLASSES
 from regcli.numerics import association
+from regcli.numerics.association import GroupMoments
 from regcli.numerics.rows import add
 from regcli.report.explore import Correlation, Relation
 
@@ -26,20 +27,19 @@ FEWEST_ROWS = 3  # any two points lie on a line
 @dataclass(frozen=True)
 class Target:
     name: str
-    classes: Grouping | None  # for a category
-    centre: float = 0.0
-    unit: float = 1.0
+    classes: Grouping | None  # for a category, or a column of 0 and 1
 
     @staticmethod
     def of(survey: Survey, name: str) -> Target | None:
         """None for a column that no model could explain."""
-        if survey.distinct[name][0] < 2:
+        grouping, distinct = survey.groupings.get(name), survey.distinct[name][0]
+        if distinct < 2:
             return None
         if name in survey.shapes:
-            facts = survey.shapes[name].facts
-            return Target(name, None, facts.mean, facts.sd)
-        is_class = survey.types[name] == "category" and survey.distinct[name][0] <= MAX_CLASSES
-        return Target(name, survey.groupings[name]) if is_class else None
+            return Target(name, grouping if grouping and grouping.levels == ["0", "1"] else None)
+        return (
+            Target(name, grouping) if survey.types[name] == "category" and distinct <= MAX_CLASSES else None
+        )
 
     @property
     def event(self) -> str | None:
@@ -56,9 +56,6 @@ class Target:
         codes = self.classes.codes(chunk)
         return np.where(codes < 0, np.nan, codes)
 
-    def scores(self, chunk: Chunk) -> Floats:
-        return (self.values(chunk) - self.centre) / self.unit
-
 
 @dataclass(frozen=True)
 class Correlations:
@@ -73,11 +70,12 @@ class Correlations:
         others = [name for name in survey.varying("number") if not (lead and name == lead[0].name)][
             :MOST_CORRELATED
         ]
-        facts = {name: survey.shapes[name].facts for name in others}
+        numbers = [each.name for each in lead if not each.classes] + others
+        facts = {name: survey.shapes[name].facts for name in numbers}
 
         def scores(chunk: Chunk) -> Floats:
-            columns = [each.scores(chunk) for each in lead]
-            columns += [standardised(chunk.numbers(name), facts[name]) for name in others]
+            columns = [each.values(chunk) for each in lead if each.classes]
+            columns += [standardised(chunk.numbers(name), facts[name]) for name in facts]
             return np.array(columns).reshape(len(columns), chunk.size)
 
         sums = survey.view.scan(lambda chunk: association.pair_sums(scores(chunk)), add)
@@ -106,45 +104,31 @@ class Bearing:
 
     target: Target
     relations: Sequence[Relation]  # the strongest first
-    sums: Mapping[str, Floats]  # by grouping: `group_sums` of the target's scores, if it is an amount
-    tables: Mapping[str, Floats]  # by grouping: rows by level and class, if it has classes
+    moments: Mapping[str, GroupMoments]  # the target's at each level of a column, if it is an amount
+    tables: Mapping[str, Ints]  # rows by a column's level and the target's class, if it has classes
 
     @staticmethod
     def of(survey: Survey, target: Target, correlations: Correlations) -> Bearing:
         groupings = {
-            name: each
-            for name, each in survey.groupings.items()
+            name: grouping
+            for name, grouping in survey.groupings.items()
             if name != target.name and survey.types[name] != "text"
         }
-        sums = _sums_by_level(survey, target, groupings) if target.is_amount else {}
-        tables = (
-            cross_tables(survey, [(each, target.classes) for each in groupings.values()])
-            if target.classes
-            else []
-        )
-        by_class = dict(zip(groupings, tables, strict=False))
+        moments = _moments_by_level(survey, target, groupings) if target.is_amount else {}
         relations = _correlated(correlations) if target.is_amount else _spread_by_class(survey, target)
-        for name in filter(survey.profile.labels.__contains__, groupings):
-            if target.classes:
-                relations.append(
-                    Relation(name=name, measure="Cramér's V", strength=association.cramers_v(by_class[name]))
-                )
-            else:
-                relations.append(
-                    Relation(name=name, measure="eta", strength=association.correlation_ratio(sums[name]))
-                )
-        ranked = sorted(
-            (each for each in relations if math.isfinite(each.strength)), key=lambda each: -each.strength
-        )
-        return Bearing(target, ranked, sums, by_class)
-
-    def level_moments(self, name: str) -> tuple[Floats, Floats]:
-        """The target's mean and SD at each level of a column."""
-        counts, totals, squares = self.sums[name]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            means = totals / counts
-            variances = np.maximum(squares - totals * means, 0) / np.where(counts > 1, counts - 1, np.nan)
-        return self.target.centre + means * self.target.unit, np.sqrt(variances) * self.target.unit
+        categories = [name for name in groupings if survey.types[name] == "category"]
+        tables = {}
+        if target.classes:
+            pairs = [(grouping, target.classes) for grouping in groupings.values()]
+            tables = dict(zip(groupings, cross_tables(survey, pairs), strict=True))
+            relations += [
+                Relation(name=name, measure="V", strength=association.cramers_v(tables[name]))
+                for name in categories
+            ]
+        else:
+            relations += [_eta(name, moments[name]) for name in categories]
+        measured = [relation for relation in relations if math.isfinite(relation.strength)]
+        return Bearing(target, sorted(measured, key=lambda relation: -relation.strength), moments, tables)
 
 
 def known(value: float) -> float | None:
@@ -166,14 +150,16 @@ def cross_tables(survey: Survey, pairs: Sequence[tuple[Grouping, Grouping]]) -> 
     return survey.view.scan(count, add) if pairs else ()
 
 
-def _sums_by_level(survey: Survey, target: Target, groupings: Mapping[str, Grouping]) -> dict[str, Floats]:
-    def sums(chunk: Chunk) -> tuple[Floats, ...]:
-        scores = target.scores(chunk)
+def _moments_by_level(
+    survey: Survey, target: Target, groupings: Mapping[str, Grouping]
+) -> dict[str, GroupMoments]:
+    def moments(chunk: Chunk) -> tuple[GroupMoments, ...]:
+        values = target.values(chunk)
         return tuple(
-            association.group_sums(each.codes(chunk), len(each.levels), scores) for each in groupings.values()
+            GroupMoments.of(each.codes(chunk), len(each.levels), values) for each in groupings.values()
         )
 
-    return dict(zip(groupings, survey.view.scan(sums, add), strict=True)) if groupings else {}
+    return dict(zip(groupings, survey.view.scan(moments, add), strict=True)) if groupings else {}
 
 
 def _correlated(correlations: Correlations) -> list[Relation]:
@@ -181,7 +167,7 @@ def _correlated(correlations: Correlations) -> list[Relation]:
     return [
         Relation(
             name=pair.second,
-            measure="|r|",
+            measure="r",
             strength=abs(pair.pearson),
             pearson=pair.pearson,
             spearman=pair.spearman,
@@ -191,16 +177,14 @@ def _correlated(correlations: Correlations) -> list[Relation]:
 
 
 def _spread_by_class(survey: Survey, target: Target) -> list[Relation]:
-    facts = {name: survey.shapes[name].facts for name in survey.varying("number")}
-    classes = survey.groupings[target.name]
+    names, classes = survey.varying("number"), survey.groupings[target.name]
 
-    def sums(chunk: Chunk) -> tuple[Floats, ...]:
+    def moments(chunk: Chunk) -> tuple[GroupMoments, ...]:
         codes = classes.codes(chunk)
-        columns = (standardised(chunk.numbers(name), own) for name, own in facts.items())
-        return tuple(association.group_sums(codes, len(classes.levels), column) for column in columns)
+        return tuple(GroupMoments.of(codes, len(classes.levels), chunk.numbers(name)) for name in names)
 
-    by_column = zip(facts, survey.view.scan(sums, add), strict=True)
-    return [
-        Relation(name=name, measure="eta", strength=association.correlation_ratio(own))
-        for name, own in by_column
-    ]
+    return list(map(_eta, names, survey.view.scan(moments, add)))
+
+
+def _eta(name: str, moments: GroupMoments) -> Relation:
+    return Relation(name=name, measure="eta", strength=moments.correlation_ratio())

@@ -16,7 +16,8 @@ from regcli.numerics.distinct import Distinct
 from regcli.numerics.order import quantiles
 from regcli.numerics.rows import add
 
-PLOT_BINS, TEXT_BINS = 40, 10
+PLOT_BINS = 12, 50  # the root of the rows, within these
+TEXT_BINS = 10
 HASHES_IN_ALL = 2**22  # shared among the columns whose distinct values are counted
 HASHES_EACH = 2**10, 2**18
 
@@ -48,11 +49,11 @@ def shapes_of(view: View, profile: Profile) -> dict[str, Shape]:
     facts = {name: profile.number(name) for name in profile.positions if profile.filled(name)}
     if not facts:
         return {}
-    names = list(facts)
+    names, bins = list(facts), int(np.clip(math.isqrt(profile.rows), *PLOT_BINS))
     quartiles = dict(
         zip(names, quantiles(view.scan, lambda chunk: chunk.block(names), [0.25, 0.5, 0.75]), strict=True)
     )
-    edges = {name: (_edges(facts[name], PLOT_BINS), _edges(facts[name], TEXT_BINS)) for name in names}
+    edges = {name: (_edges(facts[name], bins), _edges(facts[name], TEXT_BINS)) for name in names}
 
     def tally(chunk: Chunk) -> tuple[tuple, Floats]:
         parts = [

@@ -8,7 +8,6 @@ from regcli.design.terms import quoted
 from regcli.exploration.findings import complete_rows, logged, unreadable
 from regcli.exploration.relations import Bearing
 from regcli.exploration.survey import Survey
-from regcli.numerics.association import correlation_ratio
 from regcli.options import Options
 
 WORTH_A_CATEGORY = 0.01  # the R² that its levels must add to a straight line
@@ -68,7 +67,7 @@ def fit_command(survey: Survey, bearing: Bearing, leaks: Sequence[Leak], options
 def _better_as_categories(survey: Survey, bearing: Bearing, names: Sequence[str]) -> list[str]:
     lines = {each.name: each.pearson for each in bearing.relations if each.pearson is not None}
     notes = likely_category_notes(
-        survey.profile, [name for name in names if name in lines and name in bearing.sums]
+        survey.profile, [name for name in names if name in lines and name in bearing.moments]
     )
     likely = [
         name
@@ -79,7 +78,7 @@ def _better_as_categories(survey: Survey, bearing: Bearing, names: Sequence[str]
     return [
         name
         for name in likely
-        if correlation_ratio(bearing.sums[name]) ** 2 > lines[name] ** 2 + WORTH_A_CATEGORY
+        if bearing.moments[name].correlation_ratio() ** 2 > lines[name] ** 2 + WORTH_A_CATEGORY
     ]
 
 
@@ -87,8 +86,7 @@ def _with_model(
     options: Options, survey: Survey, bearing: Bearing, usable: Sequence[str], width: int
 ) -> Options:
     target = bearing.target.name
-    grouping = survey.groupings.get(target)
-    if grouping and (grouping.numbers is None or list(grouping.numbers) == [0, 1]):
+    if grouping := bearing.target.classes:
         kind = "logistic" if len(grouping.levels) == 2 else "softmax"
         strongest = next(each.strength for each in bearing.relations if each.name in usable)
         is_crowded = grouping.counts.min() < EVENTS_A_COEFFICIENT * width or strongest > NEARLY_SEPARATES

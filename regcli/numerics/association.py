@@ -1,5 +1,9 @@
 """How closely two columns go together, from sums that add up over batches. NaN is a missing value."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
 import numpy as np
 
 from regcli.arrays import Floats, Ints
@@ -51,25 +55,37 @@ def _unit_ranks(codes: Ints) -> Floats:
     return ranks / (np.linalg.norm(ranks) or np.nan)
 
 
-def group_sums(codes: Ints, groups: int, values: Floats) -> Floats:
-    """(3, groups): the count and the sums of x and x². Code -1 is in no group."""
-    cells = np.where(np.isnan(values), 0, codes + 1)
-    return np.array(
-        [np.bincount(cells, weights, groups + 1)[1:] for weights in (None, values, values * values)]
-    )
+@dataclass(frozen=True)
+class GroupMoments:
+    """Squares are about each group's own mean, which keeps a small group's spread beside a huge one's."""
 
+    counts: Ints
+    means: Floats  # 0 for an empty group
+    squares: Floats
 
-def correlation_ratio(sums: Floats) -> float:
-    """The root of the adjusted R² of the groups' means, so that many groups earn nothing by chance."""
-    counts, totals, squares = sums[:, sums[0] > 0]
-    rows, groups = counts.sum(), len(counts)
-    if not 1 < groups < rows:
-        return np.nan
-    overall = squares.sum() - totals.sum() ** 2 / rows
-    within = squares.sum() - (totals**2 / counts).sum()
-    if overall <= ROUNDING * squares.sum():
-        return np.nan
-    return float(np.sqrt(np.clip(1 - within / overall * (rows - 1) / (rows - groups), 0, 1)))
+    @staticmethod
+    def of(codes: Ints, groups: int, values: Floats) -> GroupMoments:
+        """Code -1 is in no group."""
+        present = (codes >= 0) & ~np.isnan(values)
+        codes, values = codes[present], values[present]
+        counts = np.bincount(codes, minlength=groups)
+        means = np.bincount(codes, values, groups) / np.maximum(counts, 1)
+        return GroupMoments(counts, means, np.bincount(codes, (values - means[codes]) ** 2, groups))
+
+    def __add__(self, other: GroupMoments) -> GroupMoments:
+        counts, gaps = self.counts + other.counts, other.means - self.means
+        share = other.counts / np.maximum(counts, 1)
+        squares = self.squares + other.squares + gaps * gaps * self.counts * share
+        return GroupMoments(counts, self.means + gaps * share, squares)
+
+    def correlation_ratio(self) -> float:
+        """The root of the adjusted R² of the groups' means, so that many groups earn nothing by chance."""
+        rows, groups, within = self.counts.sum(), np.count_nonzero(self.counts), self.squares.sum()
+        if not 1 < groups < rows:
+            return np.nan
+        overall = within + self.counts @ (self.means - self.counts @ self.means / rows) ** 2
+        unexplained = within / (overall or np.nan) * (rows - 1) / (rows - groups)
+        return float(np.sqrt(np.clip(1 - unexplained, 0, 1)))
 
 
 def cross_table(first: Ints, second: Ints, shape: tuple[int, int]) -> Ints:

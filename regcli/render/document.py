@@ -66,6 +66,7 @@ class Column:
     cells: Sequence[str]
     kind: Literal["number", "label", "prose", "status", "bars"] = "number"
     optional: bool = False  # left out of a terminal too narrow for it
+    fold_here: bool = False  # a good place to split a table that is too wide
     links: Sequence[str | None] = ()
 
 

@@ -148,7 +148,8 @@ def _parts(first: doc.Column, others: list[doc.Column], width: int) -> list[list
         return [others]
     parts: list[list[doc.Column]] = [[]]
     for column in others:
-        if parts[-1] and column.header and sum(map(_needed, [*parts[-1], column])) > room:
+        overflows = sum(map(_needed, [*parts[-1], column])) > room
+        if parts[-1] and column.header and (overflows or column.fold_here):
             parts.append([])
         parts[-1].append(column)
     return parts

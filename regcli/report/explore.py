@@ -55,7 +55,7 @@ class Relation:
     """How much one column alone says about the target."""
 
     name: str
-    measure: str
+    measure: Literal["r", "eta", "V"]  # Pearson's without its sign, the correlation ratio, or Cramér's
     strength: float  # from 0 to 1
     pearson: float | None = None
     spearman: float | None = None

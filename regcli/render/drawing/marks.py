@@ -64,9 +64,7 @@ def shades(shares: Floats, colours: tuple[str, ...]) -> Ints:
 
 def _points(layer: charts.Points, frame: Frame) -> None:
     pixels_each = frame.box.width * frame.box.height / max(len(layer.x), 1)
-    radius, alpha = (
-        np.interp(pixels_each, [30, 300, 3000], by) for by in ([1.5, 2.5, 3.6], [0.35, 0.55, 0.8])
-    )
+    radius, alpha = (np.interp(pixels_each, [30, 300, 3000], by) for by in ([1.7, 2.6, 3.6], [0.4, 0.6, 0.8]))
     frame.canvas.dots(frame.x(layer.x), frame.y(layer.y), palette.colour(layer.tone), radius, alpha)
 
 

@@ -42,7 +42,7 @@ def draw_panel(canvas: Canvas, panel: charts.Panel, cell: Box) -> None:
     x_range, y_range = _ranges(panel)
     top = _heading(canvas, panel, cell)
     room = cell.height // (TIGHTEST_PITCH if panel.y.names else ROOM_FOR_Y_TICK)
-    y_ticks = _shortened(y_range.ticks(max(3, room - 1)), min(LONGEST_NAME, cell.width * 0.38))
+    y_ticks = _shortened(y_range.ticks(max(5, room - 1)), min(LONGEST_NAME, cell.width * 0.38))
     left = cell.left + MARGIN + LINE * bool(panel.y.label) + _longest([text for _, text in y_ticks]) + GAP
     box = Box(int(left), top, cell.right - MARGIN, cell.bottom - GAP - LINE * bool(panel.x.label))
     x_ticks, upright = _x_ticks(x_range, box)
@@ -105,7 +105,7 @@ def _x_ticks(shown: Range, box: Box) -> tuple[Ticks, bool]:
     if shown.axis.names:
         ticks = _shortened(shown.ticks(box.width // TIGHTEST_PITCH + 1), min(LONGEST_NAME, box.height / 2))
         return ticks, (_longest([text for _, text in ticks]) + GAP) * len(ticks) > box.width
-    ticks = shown.ticks(max(4, box.width // ROOM_FOR_X_TICK))
+    ticks = shown.ticks(max(5, box.width // ROOM_FOR_X_TICK))
     closest = np.diff(shown.share([at for at, _ in ticks])).min(initial=1) * box.width
     return ticks[:: math.ceil((_longest([text for _, text in ticks]) + GAP) / closest)], False
 

@@ -16,7 +16,7 @@ from regcli.report.charts import Figure, Panel, Surface
 
 # In pixels.
 LONE_PANEL = 800, 460
-PANEL_BY_COLUMNS = {1: (800, 270), 2: (520, 350), 3: (420, 300), 4: (340, 250)}
+PANEL_BY_COLUMNS = {1: (800, 270), 2: (500, 320), 3: (420, 300), 4: (340, 250)}
 SMALLEST_PANEL = 290, 220
 TITLE_HEIGHT, CAPTION_LINE = 38, 18
 LETTER_WIDTH = 7.1  # of a caption, on the safe side of the average

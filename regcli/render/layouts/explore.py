@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from regcli.errors import counted
 from regcli.render import document as doc
@@ -12,7 +13,7 @@ from regcli.render.spelling import datum, number
 from regcli.report.explore import ColumnSummary, ExploreReport, Level
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
-LONGEST_CELL = 24
+LONGEST_CELL = 28
 MOST_HEAD_COLUMNS = 8  # with more, the first rows are turned on their side
 ROWS_ON_THEIR_SIDE = 3
 MOST_LEVELS = 6
@@ -21,13 +22,13 @@ MOST_RELATIONS = 20
 MOST_BY_CATEGORY, MOST_LEVELS_BY_CATEGORY = 5, 12
 MOST_COLLINEAR = 5
 BAR_LENGTH = 10
+MEASURES = {"r": "Pearson's r without its sign", "eta": "eta, the correlation ratio", "V": "Cramér's V"}
 
 
 def explore_document(report: ExploreReport) -> doc.Document:
     def of_type(*types: str) -> list[ColumnSummary]:
         return [each for each in report.columns if each.type in types]
 
-    numbers = of_type("number")
     types = ", ".join(
         f"{count:,} {kind}" for kind, count in Counter(each.type for each in report.columns).items()
     )
@@ -42,7 +43,7 @@ def explore_document(report: ExploreReport) -> doc.Document:
             f"{common.rows_sentence(report)} {counted(len(report.columns), 'column')}: {types}.", True
         ),
         *section("First rows", _head(report)),
-        *section("Numbers", _moments(numbers), _quartiles(numbers)),
+        *section("Numbers", _numbers(of_type("number"))),
         *section("Dates", _dates(of_type("date"))),
         *section("Categories and text", _categories(of_type("category", "text"))),
         *section("Strongest correlations", _correlations(report)),
@@ -55,7 +56,7 @@ def explore_document(report: ExploreReport) -> doc.Document:
 
 
 def _short(text: str | None) -> str:
-    return text or "" if len(text or "") <= LONGEST_CELL else f"{text!s:.{LONGEST_CELL - 1}}…"
+    return f"{text[: LONGEST_CELL - 1]}…" if text and len(text) > LONGEST_CELL else text or ""
 
 
 def _head(report: ExploreReport) -> doc.Table:
@@ -89,14 +90,14 @@ def _histograms(rows: Sequence[ColumnSummary]) -> Column:
     return Column("Histogram", [sketch(row.histogram) for row in rows], "bars")
 
 
-def _moments(rows: Sequence[ColumnSummary]) -> doc.Table:
-    return table(*_counts(rows), column("Mean", rows, "mean"), column("SD", rows, "sd"), _histograms(rows))
-
-
-def _quartiles(rows: Sequence[ColumnSummary]) -> doc.Table:
+def _numbers(rows: Sequence[ColumnSummary]) -> doc.Table:
     return table(
-        labels("Column", rows, "name"),
-        *(column(field.capitalize(), rows, field, datum) for field in ("min", "q1", "median", "q3", "max")),
+        *_counts(rows),
+        column("Mean", rows, "mean"),
+        column("SD", rows, "sd"),
+        _histograms(rows),
+        replace(column("Min", rows, "min", datum), fold_here=True),
+        *(column(field.capitalize(), rows, field, datum) for field in ("q1", "median", "q3", "max")),
         column("Outliers", rows, "outliers"),
         footnote="An outlier lies more than 1.5 IQR beyond a quartile.",
     )
@@ -140,7 +141,8 @@ def _correlations(report: ExploreReport) -> doc.Table:
 
 def _relations(report: ExploreReport) -> doc.Table:
     rows = report.relations[:MOST_RELATIONS]
-    event = f" {report.event} counts as 1." if report.event else ""
+    measures = " or ".join(dict.fromkeys(MEASURES[row.measure] for row in rows))
+    event = f" {report.event} counts as 1." if report.event not in (None, "1") else ""
     rest = (
         f" The first {len(rows)} of {len(report.relations):,}." if len(rows) < len(report.relations) else ""
     )
@@ -151,7 +153,7 @@ def _relations(report: ExploreReport) -> doc.Table:
         labels("Measure", rows, "measure"),
         column("Pearson", rows, "pearson"),
         column("Spearman", rows, "spearman"),
-        footnote=f"Each column on its own, from 0 to 1.{event}{rest}{_sample_note(report)}",
+        footnote=f"Each column alone, from 0 to 1, by {measures}.{event}{rest}{_sample_note(report)}",
     )
 
 
@@ -174,7 +176,7 @@ def _by_category(report: ExploreReport) -> doc.Table:
         Column("Column", names, "label"),
         Column("Level", [_short(level.value) for level in levels], "label"),
         column("Rows", levels, "count"),
-        column(f"Share {report.event}" if report.event else "Mean", levels, "target_mean"),
+        column(f"Share of {report.event}" if report.event else "Mean", levels, "target_mean"),
         Column("SD", ["" if report.event else number(level.target_sd) for level in levels]),
         footnote=(some + f"At most the {MOST_LEVELS_BY_CATEGORY} commonest levels of each." * cut).strip(),
     )
