@@ -15,25 +15,25 @@ from regcli.arrays import Floats, Ints, Mask
 
 Strings: TypeAlias = Any  # a pyarrow.StringArray
 
+POOL = pa.system_memory_pool()  # as fast as the default here, and it holds on to less
 _FIRST_EXPONENT = 1e10  # Arrow writes this as 1e+10
 
 
 def call(kernel: str, *arguments: Any, options: Any = None) -> Any:
     """Run a kernel. A str among the arguments is a scalar."""
-    return kernels.call_function(
-        kernel, [strings([item])[0] if isinstance(item, str) else item for item in arguments], options
-    )
+    operands = [strings([item])[0] if isinstance(item, str) else item for item in arguments]
+    return kernels.call_function(kernel, operands, options, POOL)
 
 
 def cast(array: Any, to: Any) -> Any:
     return array if array.type == to else call("cast", array, options=kernels.CastOptions.unsafe(to))
 
 
-def from_bytes(data: Any, lengths: Ints) -> Strings:
-    """Cut `data` into cells of these lengths."""
-    offsets = np.zeros(len(lengths) + 1, np.int32)
-    np.cumsum(lengths, out=offsets[1:])
-    return pa.Array.from_buffers(pa.string(), len(lengths), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+def from_bytes(data: Any, sizes: Ints) -> Strings:
+    """Cut `data` into cells of these sizes."""
+    offsets = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=offsets[1:])
+    return pa.Array.from_buffers(pa.string(), len(sizes), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
 def strings(texts: Iterable[str]) -> Strings:
@@ -102,6 +102,15 @@ def choose(mask: Mask, chosen: Any, otherwise: Any) -> Any:
 def blank(cells: Strings, mask: Mask) -> Strings:
     """Null where `mask` is set."""
     return choose(mask, pa.nulls(1, pa.string())[0], cells)
+
+
+def only(cells: Strings, characters: bytes) -> bool:
+    """Whether the cells are made of these characters alone."""
+    return not to_bytes(cells)[0].tobytes().translate(None, characters)
+
+
+def lengths(cells: Strings) -> Ints:
+    return np.diff(to_bytes(cells)[1])
 
 
 def among(cells: Strings, choices: Strings) -> Mask:

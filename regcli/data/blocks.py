@@ -10,11 +10,14 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from regcli.data.cells import MISSING_MARKERS
-from regcli.data.records import ALIGNED, NO_DELIMITER, Record, blank_record, count_lines, records
+from regcli.data import arrow
+from regcli.data.cells import MISSING_MARKERS, SLOW_MARKERS
+from regcli.data.reading import MAX_ROW_BYTES
+from regcli.data.records import ALIGNED, NO_DELIMITER, SPACES, Record, blank_record, count_lines, records
 from regcli.data.streams import CHUNK, Bytes
 from regcli.errors import DataError
 from regcli.notes import Note
@@ -46,6 +49,9 @@ class Text:
 
     def unclosed_quote(self, offset: int) -> DataError:
         return self.error(offset, 'a quote opens here and is not closed. Close it, or write it twice ("").')
+
+    def too_long(self, offset: int) -> DataError:
+        return self.error(offset, f"the row is longer than the limit of {MAX_ROW_BYTES >> 20} MB.")
 
     def decode(self, data: bytes, offset: int, encoding: str) -> str:
         try:
@@ -91,14 +97,14 @@ class Block:
         wanted = (tuple(columns), frozenset(floats), decimal)
         data, delimiter = self.bytes(), self.layout.delimiter
         if self.encoding:
-            data = self.text.decode(data, self.offset, self.encoding).encode()
+            text = self.text.decode(data, self.offset, self.encoding)
+            data = data if self.encoding == "utf_8" else text.encode()
+        if delimiter == SPACES and b'"' not in data:
+            data, delimiter = b"\n".join(b"\t".join(line.split()) for line in data.splitlines()), "\t"
         if self.regular and delimiter not in ALIGNED:
             with suppress(pa.ArrowInvalid):
                 cells = self._parse(data, delimiter, *wanted)
-                may_be_blank = all(
-                    cells[name].null_count for name in floats if cells[name].type != pa.string()
-                )
-                if not (may_be_blank and _blank_row(delimiter).search(b"\n" + data + b"\n")):
+                if not (_may_have_blank_row(cells) and _has_blank_row(data, delimiter)):
                     return cells
         return self._parse(self._rewritten(), ",", *wanted)
 
@@ -107,7 +113,7 @@ class Block:
     ) -> Any:
         names, conversion = _options(self.layout, columns, floats, decimal)
         # Arrow's own copy: its reader thread may let go of the buffer while Python is shutting down.
-        buffer = pa.allocate_buffer(len(data) + 1)
+        buffer = pa.allocate_buffer(len(data) + 1, arrow.POOL)
         view = memoryview(buffer).cast("B")
         view[:-1], view[-1] = data, ord("\n")
         try:
@@ -116,6 +122,7 @@ class Block:
                 arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(buffer) + 1),
                 arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
                 conversion,
+                arrow.POOL,
             )
         except pa.ArrowInvalid as error:
             if not floats or "conversion error" not in str(error):
@@ -125,7 +132,7 @@ class Block:
         return (
             batches[0]
             if batches
-            else pa.record_batch([pa.nulls(0, f.type) for f in table.schema], table.schema)
+            else pa.record_batch([pa.nulls(0, kind) for kind in table.schema.types], table.schema)
         )
 
     def _rewritten(self) -> Any:
@@ -164,19 +171,35 @@ class Block:
         return f"{self.text.source.name}, line", self.text.line(next(islice(self._rows(), row, None)).start)
 
 
-@lru_cache
-def _blank_row(delimiter: str) -> re.Pattern[bytes]:
+def _may_have_blank_row(cells: Any) -> bool:
+    """Whether some row has no number, and no text that starts at once."""
+    blank = np.ones(cells.num_rows, bool)
+    for column in map(cells.column, range(cells.num_columns)):
+        if column.type == pa.string():
+            data, offsets = arrow.to_bytes(column)
+            if len(data):
+                blank &= (offsets[1:] == offsets[:-1]) | (data.take(offsets[:-1], mode="clip") <= ord(" "))
+        elif column.type != pa.null():
+            blank &= ~arrow.present(column)
+        if not blank.any():
+            return False
+    return True
+
+
+def _has_blank_row(data: bytes, delimiter: str) -> bool:
     """Arrow skips empty lines, but takes bare separators for a row."""
-    return re.compile(rf"[\r\n](?![\r\n]){blank_record(delimiter)}[\r\n]".encode())
+    lines = b"\n" + data.replace(b"\r", b"\n") + b"\n"
+    return re.search(rf"\n(?!\n){blank_record(delimiter)}\n".encode(), lines) is not None
 
 
 @lru_cache(maxsize=16)
 def _options(
     layout: Layout, columns: tuple[str, ...], floats: frozenset[str], decimal: str | None
 ) -> tuple[list[str], Any]:
+    """The names of a record's cells, and which to convert. Spare ones are only checked to be empty."""
     spare = [f" {at}" for at in range(len(layout.columns), layout.width)]  # no tidy name starts with a space
     types = {name: pa.float64() if name in floats else pa.string() for name in columns or layout.columns[:1]}
-    markers = [*MISSING_MARKERS, *layout.na]
+    markers = [*MISSING_MARKERS - SLOW_MARKERS, *layout.na]
     conversion = arrow_csv.ConvertOptions(
         column_types=types | dict.fromkeys(spare, pa.null()),
         include_columns=[*types, *spare],

@@ -20,6 +20,8 @@ MISSING_MARKERS = frozenset(
         for spelling in (word, word.lower(), word.upper(), word.capitalize())
     }
 )
+# Were Arrow's parser to look for these, it would slow down on every negative number.
+SLOW_MARKERS = frozenset(marker for marker in MISSING_MARKERS if marker.startswith("-"))
 _ZERO, _NINE = b"09"
 
 

@@ -74,7 +74,7 @@ class Cluster:
     def _count(self, plan: Plan, keep: bool) -> None:
         """Cut the files and count each piece's rows, so that every batch knows its place in the table."""
         source, first = self._source, self._source.first
-        openers = [partial(_itself, first), *source.others]
+        openers: list[Callable[[], Part]] = [partial(_itself, first), *source.others]
         cutters = [partial(matching_pieces, opener, first.name, first.columns) for opener in openers]
         cuts = self._gather("Cutting", cutters, lambda cutter: self._submit(_cut, _seal(cutter)))
         groups = [group for cut in cuts for group in cut]
@@ -161,7 +161,7 @@ def _connect(address: str, jobs: int, stack: ExitStack) -> Any:
 
 def _seal(value: Any) -> bytes:
     """Pickled once and opened inside the task, so that Dask does not look through it for every partition."""
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     return cloudpickle.dumps(value)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from regcli.arrays import Floats, Ints, Mask
 from regcli.data import arrow
 from regcli.data.arrow import Strings
 from regcli.data.batch import Labels
-from regcli.data.cells import MISSING_MARKERS, Shapes, tidy_text
+from regcli.data.cells import MISSING_MARKERS, SLOW_MARKERS, Shapes, starts_with, tidy_text
 from regcli.data.dates import Dates, by_format, date_form
 from regcli.data.numbers import number_evidence, number_label, plain_number
 from regcli.data.reading import Reading
@@ -23,6 +23,7 @@ from regcli.data.schema import ColumnType, Tally
 _CODE = re.compile(r"[A-Za-z][A-Za-z./]*[-_]?[0-9]+[A-Za-z]?")
 _COMMON_SHAPES = 256  # text with more shapes than this is not mostly numbers or dates
 _LONGEST_SHAPE = 400  # longer ones are plainly text, and are kept out of the caches
+_NUMBER_STARTS = b"0123456789+-.($\xc2\xe2"  # the last two begin the other currency signs
 _NINES = str.maketrans("012345678", "9" * 9)
 
 
@@ -66,8 +67,15 @@ class Cells:
         self.text = tidy_text(distinct)
         self.missing = arrow.among(self.text, _markers(reading.na))
         self.counts = np.bincount(self.codes, minlength=len(distinct)) * ~self.missing
-        self.shapes = Shapes.of(self._formatted(reading.date_format))
-        self.shape_counts = np.bincount(self.shapes.codes, self.counts, len(self.shapes.distinct))
+        self._date_format = reading.date_format
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes.of(self._formatted(self._date_format))
+
+    @cached_property
+    def shape_counts(self) -> Floats:
+        return np.bincount(self.shapes.codes, self.counts, len(self.shapes.distinct))
 
     def _formatted(self, date_format: str | None) -> Strings:
         """With --date-format, a column that shows a sign of fitting it is first put into ISO spelling."""
@@ -108,6 +116,12 @@ class Cells:
         return Labels(codes[self.codes], distinct.to_pylist())
 
 
+def tally_of(cells: Strings, reading: Reading) -> Tally:
+    """The evidence in cells whose type is not known yet."""
+    plain = None if reading.date_format else _plain_numbers(cells, ColumnType("number", None), reading)
+    return plain.tally if plain else Cells(cells, reading).tally()
+
+
 def read_column(cells: Strings, column: ColumnType, reading: Reading) -> Column:
     if column.kind == "number":
         return _plain_numbers(cells, column, reading) or _numbers(Cells(cells, reading), column, reading)
@@ -118,30 +132,64 @@ def read_column(cells: Strings, column: ColumnType, reading: Reading) -> Column:
 
 def _text(cells: Cells, reading: Reading) -> Column:
     text = arrow.blank(cells.text, arrow.among(cells.text, arrow.strings(["", *reading.na])))
-    strays = np.empty(0, int)
+    words = not starts_with(text, _NUMBER_STARTS)
+    tally = Counter(filled=int(cells.counts.sum())) if words else cells.tally()
     return Column(
-        None, lambda: arrow.take(text, cells.codes), lambda: cells.labels(text), cells.tally(), strays
+        None, lambda: arrow.take(text, cells.codes), lambda: cells.labels(text), tally, np.empty(0, int)
     )
 
 
 def _plain_numbers(cells: Strings, column: ColumnType, reading: Reading) -> Column | None:
     """The short way, for cells that need no respelling."""
-    data, offsets = arrow.to_bytes(cells)
-    allowed = b"0123456789-." if column.decimal == "." else b"0123456789-"
-    if reading.na or data.tobytes().translate(None, allowed):
+    text, marked = arrow.blank(cells, arrow.lengths(cells) == 0), False
+    values = _as_floats(text, column)
+    if values is None or reading.na:
+        text, marked = arrow.blank(cells, arrow.among(cells, _markers(reading.na))), values is None
+        values = _as_floats(text, column)
+    if values is None or np.isinf(values).any():
         return None
-    text = arrow.blank(cells, offsets[1:] == offsets[:-1])
+    filled = len(text) - text.null_count
+    tally = Counter(filled=filled, number=filled) + (Counter() if column.decimal else _points(text, values))
+    if codes := missing_numbers(reading, column.decimal):
+        text, values = (
+            arrow.blank(text, np.isin(values, codes)),
+            np.where(np.isin(values, codes), np.nan, values),
+        )
+
+    def labels() -> Labels:
+        return _numbers(Cells(cells, reading), column, reading).labels()
+
+    return Column(
+        values, lambda: text, labels, tally, np.empty(0, int), not (marked and _has_slow_marker(cells))
+    )
+
+
+def _as_floats(text: Strings, column: ColumnType) -> Floats | None:
     with suppress(pa.ArrowInvalid):
-        values, filled = arrow.to_floats(text), len(text) - text.null_count
-        if not np.isinf(values).any():
-            return Column(
-                values,
-                lambda: text,
-                lambda: _numbers(Cells(cells, reading), column, reading).labels(),
-                Counter(filled=filled, number=filled),
-                np.empty(0, int),
-            )
+        if arrow.only(text, b"0123456789-" if column.decimal == "," else b"0123456789-."):
+            return arrow.to_floats(text)
     return None
+
+
+def _points(text: Strings, values: Floats) -> Tally:
+    """What `number_evidence` says of plain numbers: a point proves itself, except in one like 1.234."""
+    data, offsets = arrow.to_bytes(text)
+    points = data == ord(".")
+    if not points.any():
+        return Counter()
+    either = int(
+        (
+            points.take(offsets[1:] - 4, mode="clip")
+            & (np.diff(offsets) > 4)
+            & (abs(values) >= 1)
+            & (abs(values) < 1000)
+        ).sum()
+    )
+    return Counter({".": int(points.sum()) - either, "either mark": either})
+
+
+def _has_slow_marker(cells: Strings) -> bool:
+    return bool(arrow.among(cells, arrow.strings(SLOW_MARKERS)).any())
 
 
 def _numbers(cells: Cells, column: ColumnType, reading: Reading) -> Column:
@@ -154,14 +202,21 @@ def _numbers(cells: Cells, column: ColumnType, reading: Reading) -> Column:
     missing = cells.missing | np.isin(values, missing_numbers(reading, decimal))
     values = np.where(missing | np.isinf(values), np.nan, values)
     simple = all(new in (None, old.replace(decimal, ".")) for new, old in zip(plain, shapes, strict=True))
-    return _typed(cells, values, missing, lambda: spelt, _number_labels, cells.tally(), simple)
+    return _typed(
+        cells,
+        values,
+        missing,
+        lambda: spelt,
+        _number_labels,
+        cells.tally(),
+        simple and not _has_slow_marker(cells.text),
+    )
 
 
 def _number_labels(text: Strings, readable: Mask) -> Strings:
-    if not (readable & arrow.matches(text, r"[eE]|\..*0$|^-?\.|^-?0[0-9]+\.|^-0")).any():
-        return text
-    pairs = zip(text.to_pylist(), readable.tolist(), strict=True)
-    return arrow.strings(number_label(cell) if number else cell for cell, number in pairs)
+    uneven = readable & arrow.matches(text, r"[eE]|\..*0$|^-?\.|^0[0-9]+\.|^-0")
+    labels = arrow.strings(map(number_label, arrow.take(text, np.flatnonzero(uneven)).to_pylist()))
+    return arrow.call("replace_with_mask", text, arrow.from_numpy(uneven), labels)
 
 
 def _dates(cells: Cells, column: ColumnType) -> Column:

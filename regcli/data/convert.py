@@ -85,30 +85,38 @@ class Plan:
         return frozenset(name for name in numbers if self.types[name].decimal == decimal), decimal
 
     def convert(self, piece: Piece) -> Converted:
-        easy, decimal = self._easy
-        names = tuple(self.types) if self.spelling else self.selected
-        cells = piece.read(names, easy - self.messy, decimal)
-        if not cells.num_rows:
-            return Converted(Batch(0, 0, self.positions, np.empty((len(self.positions), 0)), {}), Findings())
-        parsed = [name for name in self.positions if name in easy and cells[name].type != pa.string()]
-        numbers = self._as_matrix(cells, parsed, decimal)
+        rows, numbers, parsed, cells = self._read(piece, self._easy[0] - self.messy)
         if np.isinf(numbers).any():  # a stray, to be reported as it was written
-            cells, parsed, numbers = piece.read(names), [], numbers[:0]
-        findings = Findings(Counter({name: cells.num_rows - cells[name].null_count for name in parsed}))
-        wanted = names if self.spelling == "tidy" else self.selected
-        columns = {
-            name: self._column(name, cells[name], findings) for name in wanted if name not in findings.plain
-        }
+            rows, numbers, parsed, cells = self._read(piece, frozenset())
+        if not rows:
+            return Converted(Batch(0, 0, self.positions, np.empty((len(self.positions), 0)), {}), Findings())
+        findings = Findings(Counter(parsed))
+        wanted = cells if self.spelling == "tidy" else [name for name in self.selected if name not in parsed]
+        columns = {name: self._column(name, cells[name], findings) for name in wanted}
         labels = {name: columns[name].labels() for name in self._labelled}
-        batch = Batch(0, cells.num_rows, self.positions, self._matrix(numbers, parsed, columns), labels)
+        batch = Batch(0, rows, self.positions, self._matrix(numbers, list(parsed), columns), labels)
         return Converted(batch, findings, self._text(cells, columns, findings) if self.spelling else None)
 
-    def _as_matrix(self, cells: Any, names: list[str], decimal: str | None) -> Floats:
-        if not names:
-            return np.empty((0, cells.num_rows))
-        matrix = cells.select(names).to_tensor(null_to_nan=True, row_major=False).to_numpy().T
-        missing = missing_numbers(self.reading, decimal)
-        return np.where(np.isin(matrix, missing), np.nan, matrix) if missing else matrix
+    def _read(
+        self, piece: Piece, floats: frozenset[str]
+    ) -> tuple[int, Floats, dict[str, int], dict[str, Any]]:
+        """The row count, the numbers that Arrow parsed, their count by column, and all the cells."""
+        names, decimal = tuple(self.types) if self.spelling else self.selected, self._easy[1]
+        read = piece.read(names, floats, decimal)
+        cells, rows = dict(zip(names, read.columns, strict=False)), read.num_rows
+        places = [at for at, name in enumerate(names) if isinstance(cells[name], pa.DoubleArray)]
+        parsed = {names[at]: rows - cells[names[at]].null_count for at in places}
+        if not (places and rows):
+            return rows, np.empty((0, rows)), parsed, cells
+        matrix = (
+            read.select(places)
+            .to_tensor(null_to_nan=True, row_major=False, memory_pool=arrow.POOL)
+            .to_numpy()
+            .T
+        )
+        if missing := missing_numbers(self.reading, decimal):
+            matrix = np.where(np.isin(matrix, missing), np.nan, matrix)
+        return rows, matrix, parsed, cells
 
     def _column(self, name: str, cells: arrow.Strings, findings: Findings) -> Column:
         column = read_column(cells, self.types[name], self.reading)
@@ -134,10 +142,11 @@ class Plan:
         texts = []
         for name in self.types:
             written = unguard(cells[name])
-            text = written = arrow.blank(written, np.diff(arrow.to_bytes(written)[1]) == 0)
+            text = written = arrow.blank(written, arrow.lengths(written) == 0)
             if self.spelling == "tidy" and name not in self.verbatim:
                 text = columns[name].text()
-                kept = arrow.to_mask(arrow.call("equal", text, written)).sum()
-                findings.tidied[name] = len(written) - written.null_count - int(kept)
+                if not text.equals(written):
+                    kept = int(arrow.to_mask(arrow.call("equal", text, written)).sum())
+                    findings.tidied[name] = len(written) - written.null_count - kept
             texts.append(text)
         return pa.Table.from_arrays(texts, names=list(self.types))

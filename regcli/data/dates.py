@@ -96,8 +96,11 @@ class Dates:
         """Local seconds since 1970, and which cells are real dates."""
         swap = self.swappable & (not day_first)
         day, month = np.where(swap, self.month, self.day), np.where(swap, self.day, self.month)
-        months = ((self.year - 1970) * 12 + month - 1).astype("M8[M]")
-        first, after = (start.astype("M8[D]").astype(np.int64) for start in (months, months + 1))
+        months = (self.year - 1970) * 12 + month - 1
+        earliest = months.min(where=self._timely, initial=0)
+        span = np.arange(earliest, months.max(initial=0) + 2)  # far fewer than the cells, as a rule
+        starts = span.astype("M8[M]").astype("M8[D]").astype(np.int64)
+        first, after = (starts.take(months - earliest + step, mode="clip") for step in (0, 1))
         real = self._timely & (month >= 1) & (month <= 12) & (day >= 1) & (day <= after - first)
         return (first + day - 1) * _DAY_SECONDS + self._clock, real
 

@@ -12,27 +12,29 @@ from regcli.data import footer, header
 from regcli.data.arrow import strings
 from regcli.data.batch import Kind
 from regcli.data.blocks import Block, Layout, Text
-from regcli.data.columns import Cells, read_column
+from regcli.data.columns import read_column, tally_of
 from regcli.data.reading import MAX_ROW_BYTES, Reading
-from regcli.data.records import NO_DELIMITER, Quotes, Record, records
+from regcli.data.records import Quotes, Record, records
 from regcli.data.schema import ColumnType, Schema
 from regcli.data.source import check_width, tidy_names
-from regcli.data.streams import Bytes, Scratch, Spool, detect_encoding, transcoded
+from regcli.data.streams import Bytes, Scratch, Spool, fitting_encodings, transcoded
 from regcli.errors import DataError, listing
 from regcli.notes import Note
 
 BLOCK_BYTES = 1 << 20  # stays in cache while it is parsed and summarised
-_BYTES_A_COLUMN = 16 << 10  # Arrow's cost for each column of each block would tell on a wide file
+BYTES_A_COLUMN = 8 << 10  # Arrow's cost for each column of each block would tell on a wide file
 _LARGEST_BLOCK = 16 << 20
-_END_BYTES = 32 << 10  # titles and footnotes are looked for in this much of each end
+END_BYTES = 32 << 10  # titles and footnotes are looked for in this much of each end
+_LARGEST_HEAD = 2 << 20
 _FEWEST_RECORDS = 12
+_LAST_RECORDS = 40
 _CONTROL = bytes([*range(9), *range(14, 26), *range(28, 32)])
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
 
 
 class DelimitedFile:
     def __init__(self, source: Bytes, reading: Reading, scratch: Scratch) -> None:
-        self.name, self.seekable = source.name, source.size is not None
+        self.name = source.name
         self.declared: Mapping[str, Kind] = {}
         self.notes: list[Note] = []
         self._reading = reading
@@ -48,27 +50,33 @@ class DelimitedFile:
         self.columns = self._layout.columns
         self.usual_decimal = None if self._layout.delimiter in (";", "\t") else "."
 
+    def _lines(self, size: int) -> tuple[list[bytes], bool]:
+        """The whole lines in the next `size` bytes, at least one, and whether the file ends there."""
+        data = self._text.source.read(self._start, size)
+        lines = data.splitlines(keepends=True)
+        if len(data) < size:
+            return lines, True
+        if len(lines) > 1:
+            return lines[:-1], False
+        if size >= MAX_ROW_BYTES:
+            raise self._text.too_long(self._start)
+        return self._lines(2 * size)
+
     def _skip_lines(self, count: int) -> None:
-        while count and (data := self._cut(self._start, BLOCK_BYTES, None)[0]):
-            lines = data.splitlines(keepends=True)[:count]
+        while count and (lines := self._lines(BLOCK_BYTES)[0][:count]):
             self._start += sum(map(len, lines))
             count -= len(lines)
 
-    def _head(self) -> bytes:
+    def _head(self, size: int = END_BYTES) -> bytes:
         """Enough whole lines to judge the layout by."""
-        size = _END_BYTES
-        while True:
-            data = self._text.source.read(self._start, size)
-            lines = data.splitlines(keepends=True)
-            whole = lines if len(data) < size else lines[:-1]
-            if len(data) < size or sum(len(line) > 2 for line in whole) >= _FEWEST_RECORDS:
-                return b"".join(whole[: 2 * header.SAMPLE_RECORDS])
-            if size > MAX_ROW_BYTES:
-                return b"".join(whole) or self._cut(self._start, size, None)[0]
-            size *= 2
+        lines, ended = self._lines(size)
+        filled = [at for at, line in enumerate(lines) if not line.isspace()][: 2 * header.SAMPLE_RECORDS]
+        if ended or len(filled) >= _FEWEST_RECORDS or size >= _LARGEST_HEAD:
+            return b"".join(lines[: filled[-1] + 1]) if filled else b""
+        return self._head(2 * size)
 
     def _find_delimiter(self) -> str:
-        if named := _SEP_LINE.match(self._text.source.read(self._start, _END_BYTES)):
+        if named := _SEP_LINE.match(self._text.source.read(self._start, END_BYTES)):
             self._start += named.end()
             return self._reading.delimiter or named[1].decode("latin-1")
         return self._reading.delimiter or header.find_delimiter(self._head(), "latin-1")
@@ -76,7 +84,7 @@ class DelimitedFile:
     def _find_layout(self, delimiter: str) -> Layout:
         head = self._head()
         if not head.isascii():
-            self._detect_encoding(self._cut(self._start, BLOCK_BYTES, None)[0] + head, self._start)
+            self._detect_encoding(head + b"".join(self._lines(BLOCK_BYTES)[0]))
         rows = header.sample(head, delimiter, self._encoding or "utf_8", self._start)
         if not any(row.cells for row in rows):
             raise DataError(f"{self.name} is empty{' after --skip-rows' if self._reading.skip_rows else ''}.")
@@ -98,6 +106,7 @@ class DelimitedFile:
 
     def _read_header(self, rows: Sequence[Record], body: header.Body, delimiter: str) -> list[str]:
         found = header.find_header(rows, body, first=self._reading.skip_rows is not None)
+        names = found.record.cells
         start, self._start = self._start, (found.units or found.record).end
         above = self._text.source.read(start, self._start - start)
         self._text.decode(above, start, self._encoding or "utf_8")
@@ -105,13 +114,17 @@ class DelimitedFile:
             raise self._text.unclosed_quote(start + quote)
         self.notes += self._skipped(found.titles, "above the header")
         self.notes += self._skipped([found.units] if found.units else [], "under the header, taken for units")
-        if body.is_data(found.record.cells) and any(found.record.cells[at] != str(at) for at in body.typed):
+        if body.is_data(names) and any(names[at] != str(at) for at in body.typed if at < len(names)):
             message = f"The header of {self.name} looks like data. If the file has none, use --no-header."
             self.notes.append(Note("numeric_header", message))
-        return found.record.cells
+        # R's write.table quotes its row names, and gives them no name in the header.
+        row_names = above[:1] == self._text.source.read(self._start, 1) == b'"' and delimiter in " \t"
+        return (
+            ["", *names] if row_names and len(names) == max(body.used, default=0) == body.width - 1 else names
+        )
 
     def _last_filled(self, layout: Layout, named: int) -> int:
-        """How many columns are left without the nameless ones at the end that the first block leaves empty."""
+        """The number of columns, less nameless ones at the end that the first block leaves empty."""
         if named >= len(layout.columns):
             return named
         first = next(self._blocks(layout), None)
@@ -129,40 +142,37 @@ class DelimitedFile:
         shown = listing((repr(" ".join(filter(None, row.cells))[:40]) for row in filled), most=2)
         return [Note("skipped_lines", f"Skipped {lines} of {self.name} {where}: {shown}.")]
 
-    def _detect_encoding(self, data: bytes, offset: int) -> None:
+    def _detect_encoding(self, data: bytes) -> None:
         if self._encoding is None:
             lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
-            self._encoding = detect_encoding(lines, ["utf_8", "cp1252"]) or "utf_8"
+            # Where both fit it is UTF-8, however they rank: a lone £ can score better as Â£.
+            self._encoding = (
+                "cp1252" if fitting_encodings(lines, ["utf_8", "cp1252"]) == ["cp1252"] else "utf_8"
+            )
 
-    def _cut(self, offset: int, size: int, delimiter: str | None) -> tuple[bytes, bool, bool]:
-        """Whole records (lines, with no delimiter); whether they are the last; whether the quotes are regular."""
-        while True:
-            data = self._text.source.read(offset, size + _END_BYTES)
-            last = len(data) < size + _END_BYTES
-            quotes = Quotes(data if delimiter else data.replace(b'"', b" "), delimiter or NO_DELIMITER)
-            end = len(data) if last else quotes.last_record_end(size)
-            too_long = not end and size >= MAX_ROW_BYTES
-            if (quote := quotes.unclosed(size if too_long else end)) is not None:
-                raise self._text.unclosed_quote(offset + quote)
-            if too_long:
-                raise self._text.error(
-                    offset, f"the row is longer than the limit of {MAX_ROW_BYTES >> 20} MB."
-                )
-            if end or last:
-                return data[:end], last, quotes.regular
-            size = min(2 * size, MAX_ROW_BYTES)
+    def _cut(self, layout: Layout, offset: int, size: int) -> Block:
+        """About `size` bytes of whole records. The last block takes in a short rest, to hold any footer."""
+        data = self._text.source.read(offset, size + END_BYTES)
+        quotes, last = Quotes(data, layout.delimiter), len(data) < size + END_BYTES
+        end = len(data) if last else quotes.last_record_end(size)
+        if not (end or last) and size < MAX_ROW_BYTES:
+            return self._cut(layout, offset, min(2 * size, MAX_ROW_BYTES))
+        if (quote := quotes.unclosed(end or size)) is not None:
+            raise self._text.unclosed_quote(offset + quote)
+        if not (end or last):
+            raise self._text.too_long(offset)
+        plain = data.isascii() or data[:end].isascii()
+        if not plain:
+            self._detect_encoding(data[:end])
+        return Block(self._text, layout, offset, end, None if plain else self._encoding, quotes.regular, last)
 
     def _blocks(self, layout: Layout) -> Iterator[Block]:
-        size = min(BLOCK_BYTES * max(1, layout.width * _BYTES_A_COLUMN >> 20), _LARGEST_BLOCK)
-        offset, last = self._start, False
-        while not last:
-            data, last, regular = self._cut(offset, size, layout.delimiter)
-            encoding = None
-            if not data.isascii():
-                self._detect_encoding(data, offset)
-                encoding = self._encoding
-            yield Block(self._text, layout, offset, len(data), encoding, regular, last)
-            offset += len(data)
+        size = min(max(BLOCK_BYTES, layout.width * BYTES_A_COLUMN), _LARGEST_BLOCK)
+        block = self._cut(layout, self._start, max(BLOCK_BYTES, size // 4))  # the first is parsed twice
+        while not block.last:
+            yield block
+            block = self._cut(layout, block.offset + block.length, size)
+        yield block
 
     def pieces(self) -> Iterator[Block]:
         notes = self.notes
@@ -177,9 +187,9 @@ class DelimitedFile:
         """Where the data stops, and notes on what lies after it."""
         data, delimiter = block.bytes(), self._layout.delimiter
         quotes, start = Quotes(data, delimiter), len(data.rstrip(b" \r\n" + delimiter.encode()))
-        for _ in range(header.SAMPLE_RECORDS):
+        for count in range(_LAST_RECORDS):
             start = quotes.last_record_end(max(0, start - 2))
-            if not start or (len(data) - start > _END_BYTES and _ >= _FEWEST_RECORDS):
+            if not start or (len(data) - start > END_BYTES and count >= _FEWEST_RECORDS):
                 break
         rows = header.trimmed(
             list(records(data[start:], delimiter, block.encoding or "utf_8", block.offset + start))
@@ -196,18 +206,15 @@ class DelimitedFile:
         totals = self._totals(last, [row.cells for row in above if len(row.cells) == self._layout.width])
         if totals.is_likely() and totals.equals(*self._sums(totals, last.start)):
             return last.start, self._skipped([last], "as the totals of the rows above") + notes
-        if totals.labelled:
-            message = (
-                f"Kept line {self._text.line(last.start)} of {self.name} as data: it is labelled like a "
-            )
-            notes.append(Note("kept_total", message + "total, but is not the sum of the rows above."))
+        if totals.is_summary:
+            line = f"line {self._text.line(last.start)} of {self.name}"
+            message = f"Kept {line} as data: it is labelled like a summary, but is not the sum of the rows."
+            notes.append(Note("kept_total", message))
         return end, notes
 
     def _totals(self, last: Record, above: list[list[str]]) -> footer.Totals:
-        cells = [cell for row in [*above[-_FEWEST_RECORDS:], last.cells] for cell in row]
-        marks = Cells(strings(cells), self._reading).tally()
-        marks["filled"] = marks["number"]
-        schema = Schema({"": marks}, self._reading, {}, self.usual_decimal)
+        cells = [cell for row in [*above[-_FEWEST_RECORDS:], last.cells] for cell in row[:_LAST_RECORDS]]
+        schema = Schema({"": tally_of(strings(cells), self._reading)}, self._reading, {}, self.usual_decimal)
         decimal = schema.types({"": "number"})[""].decimal or "."
         return footer.Totals(last.cells[: len(self.columns)], above, decimal)
 
@@ -229,7 +236,7 @@ def _as_text(source: Bytes, reading: Reading, scratch: Scratch) -> Text:
     """The file in an encoding whose ASCII characters are single bytes."""
     head, encoding = source.read(0, 4096), reading.encoding
     if not encoding and b"\0" in head and head.count(0) > len(head) // 10:
-        encoding = detect_encoding(head, ["utf_16", "utf_16_le", "utf_16_be"])
+        encoding = next(iter(fitting_encodings(head, ["utf_16", "utf_16_le", "utf_16_be"])), None)
     if encoding and codecs.lookup(encoding).name != "utf-8":
         source = Spool(source.name, partial(transcoded, source, encoding), scratch)
     text = source.read(0, 4096)

@@ -18,9 +18,7 @@ def fingerprints(text: Any) -> Ints:
     separator = arrow.from_bytes(b"\xff", np.array([1]))[0]  # in no UTF-8 text
     rows = arrow.join(*(column.chunk(0) for column in text.columns), "", separator=separator)
     paddings = arrow.strings("\0" * count for count in range(_WORD))
-    data, offsets = arrow.to_bytes(
-        arrow.join(rows, arrow.take(paddings, -np.diff(arrow.to_bytes(rows)[1]) % _WORD))
-    )
+    data, offsets = arrow.to_bytes(arrow.join(rows, arrow.take(paddings, -arrow.lengths(rows) % _WORD)))
     words, starts, lengths = data.view(np.uint64), offsets[:-1] // _WORD, np.diff(offsets) // _WORD
     places = np.arange(len(words)) - np.repeat(starts, lengths)
     salts = (_mix(np.arange(1, lengths.max() + 1, dtype=np.uint64) * np.uint64(key)) for key in _KEYS)

@@ -13,18 +13,20 @@ from regcli.data.records import Record
 
 _REMARK = re.compile(
     r"(data )?(sources?|notes?|quelle|fuente|fonte|footnotes?) ?\d?:|[*†©#]+ ?[^\W\d_]+ |copyright "
-    r"|\(\d+ rows?( affected)?\)|(generated|exported|downloaded|last updated)( on| at| by| from|:)",
+    r"|(generated|exported|downloaded|last updated)( on| at| by| from|:)"
+    r"|[-=_`~*]{3,}$|\(\d+ rows?( affected)?\)",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(
-    r"\b(totals?|totale|totaal|sum|summe|suma|somme|gesamt|insgesamt)\b|^all$|合計|合计", re.I
-)
+_TOTAL = r"(grand )?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|insgesamt|all|合計|合计)"
+_ONLY_TOTAL = re.compile(rf"{_TOTAL} ?:?", re.IGNORECASE)
+_WITH_TOTAL = re.compile(rf"\b{_TOTAL}\b", re.IGNORECASE)  # "Total sales", but also "Total Recall"
+_SUMMARY = re.compile(rf"({_TOTAL}|mean|average|median) ?:?", re.IGNORECASE)
 _FEWEST_SUMMED = 5  # in fewer rows, one may be the sum of the others by chance
 _STANDS_OUT = 1.2  # a total with no label is worth checking if it is this many times any value near it
 
 
 def footnotes(rows: Sequence[Record], body: Body) -> int:
-    """Where the footnotes start among the last records. A row cut short, or with values missing, is not one."""
+    """Where the footnotes start among the last records. A row cut short or left empty is not one."""
     start = len(rows)
     while start and _may_be_footnote(rows[start - 1].cells, body):
         start -= 1
@@ -56,20 +58,17 @@ class Totals:
     def __init__(self, cells: Sequence[str], above: Sequence[Sequence[str]], decimal: str) -> None:
         self._above, self.decimal = above, decimal
         self.numbers = {at: Decimal(n) for at, cell in enumerate(cells) if (n := plain_number(cell, decimal))}
-        self.labelled = any(
-            _TOTAL.search(cell) and not any(_TOTAL.search(row[at]) for row in above[-1:])
-            for at, cell in enumerate(cells)
-        )
-        self._nameless = not cells[0] and all(row[0] for row in above)
+        new = [cell for at, cell in enumerate(cells) if all(row[at] != cell for row in above)]
+        self.is_summary = any(map(_SUMMARY.fullmatch, new))
+        self._labelled = any(map(_ONLY_TOTAL.fullmatch, new))
+        self._hinted = any(map(_WITH_TOTAL.search, new)) or (not cells[0] and all(row[0] for row in above))
 
     def is_likely(self) -> bool:
         """A cheap test, since the sums take a pass over the file."""
         if not self.numbers or not self._above:
             return False
         return (
-            self.labelled
-            or self._nameless
-            or 2 * sum(map(self._stands_out, self.numbers)) > len(self.numbers)
+            self._labelled or self._hinted or 2 * sum(map(self._stands_out, self.numbers)) > len(self.numbers)
         )
 
     def _stands_out(self, at: int) -> bool:
@@ -80,15 +79,15 @@ class Totals:
 
     def equals(self, sums: Mapping[int, float], rows: int) -> bool:
         """A labelled row may also hold means or shares, and sums taken before the cells were rounded."""
-        slack = 0.5 + math.sqrt(rows) if self.labelled else 0.5
+        slack = 0.5 + math.sqrt(rows) if self._labelled else 0.5
         equal = [
             math.isclose(float(total), sums[at], rel_tol=1e-9, abs_tol=_tolerance(total, slack))
             for at, total in self.numbers.items()
             if total or sums[at]
         ]
-        if self.labelled:
+        if self._labelled:
             return any(equal)
-        if self._nameless:
+        if self._hinted:
             return rows > 2 and 2 * sum(equal) > len(equal)
         return rows >= _FEWEST_SUMMED and len(equal) > 1 and all(equal)
 

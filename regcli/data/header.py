@@ -4,17 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import groupby, islice
 
 from regcli.data.cells import MISSING_MARKERS
 from regcli.data.columns import is_value
 from regcli.data.records import ALIGNED, NO_DELIMITER, SPACES, WIDE_GAPS, Record, records
 
-SAMPLE_RECORDS = 200
+SAMPLE_RECORDS = 120
 _DELIMITERS = ("\t", ";", "|", ",", SPACES, WIDE_GAPS)  # on a tie the first wins: commas also occur in cells
-_TYPED_ROWS = 15  # enough to tell which columns hold numbers
+_TYPED_ROWS = 9  # enough to tell which columns hold numbers
+_LONGEST_PREAMBLE = 20  # of lines as wide as the table
+_FEWEST_ROWS = 4  # that make a table under a longer run of title lines
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
-_BRACKETED = re.compile(r"[(\[].*[)\]]")
+_BAD_NUMBER = re.compile(r"[-+]?inf(inity)?$|[<>~]? ?\d(?!/)", re.IGNORECASE)  # but 1/s is a unit
 
 
 def sample(head: bytes, delimiter: str, encoding: str, offset: int = 0) -> list[Record]:
@@ -23,7 +26,7 @@ def sample(head: bytes, delimiter: str, encoding: str, offset: int = 0) -> list[
 
 
 def trimmed(rows: Sequence[Record]) -> list[Record]:
-    return [row._replace(cells=[cell.strip() for cell in row.cells]) for row in rows]
+    return [Record(row.start, row.end, list(map(str.strip, row.cells))) for row in rows]
 
 
 def find_delimiter(head: bytes, encoding: str) -> str:
@@ -33,9 +36,9 @@ def find_delimiter(head: bytes, encoding: str) -> str:
     best = max(scores, key=scores.__getitem__, default=NO_DELIMITER)
     if not scores.get(best):
         return NO_DELIMITER
-    if best == ",":
-        name, *cells = (row.cells[0] for row in sample(head, NO_DELIMITER, encoding) if row.cells)
-        if "," not in name and cells and all(is_value(cell) or cell in MISSING_MARKERS for cell in cells):
+    if best == "," and b"," not in head.lstrip().splitlines()[0]:
+        cells = [row.cells[0] for row in sample(head, NO_DELIMITER, encoding) if row.cells][1:]
+        if all(is_value(cell) or cell in MISSING_MARKERS for cell in cells):
             return NO_DELIMITER  # one column of 1,5 or 1,468
     return best
 
@@ -46,13 +49,14 @@ def _agreement(head: bytes, delimiter: str, encoding: str) -> float:
     if not widths:
         return 0
     width, count = widths.most_common(1)[0]
-    if len(rows[0]) == 1 and 2 * widths.total() <= len(rows):
-        return 0
+    run = max(len(list(group)) for size, group in groupby(map(len, rows)) if size == width)
+    if len(rows[0]) == 1 and 2 * widths.total() <= len(rows) and run < _FEWEST_ROWS:
+        return 0  # one column, with this character in a cell here and there
     if delimiter in ALIGNED:
-        fitting = [cells for cells in rows if len(cells) == width]
-        words = [cell for cell in fitting[-1] if not is_value(cell)]
-        separated = any(re.search("[,;|]", word) for word in words)
-        if separated or len(words) == width or all(map(is_value, fitting[0][:1])) & (len(rows[0]) == 1):
+        first, *_, last = [cells for cells in rows if len(cells) == width] * 2
+        words = [cell for cell in last if not is_value(cell)]
+        one_column = len(rows[0]) == 1 and any(map(is_value, first))  # such as "12 kg" under "weight"
+        if one_column or len(words) == width or any(re.search("[,;|]", word) for word in words):
             return 0
     return count / len(rows)
 
@@ -63,12 +67,18 @@ class Body:
     def __init__(self, rows: Sequence[Record]) -> None:
         filled = [row.cells for row in rows if row.cells]
         widths = Counter(len(cells) for cells in filled)
-        self.width = max(widths, key=lambda width: (widths[width], width))
+        self.width = max(
+            widths, key=lambda width: (width > 1 and widths[width] >= _FEWEST_ROWS, widths[width], width)
+        )
         fitting = [cells for cells in filled if len(cells) == self.width]
         self.rows = fitting[len(fitting) // 3 or len(fitting) > 1 :]
         self.columns = list(zip(*self.rows, strict=True))
         self.used = [at for at, column in enumerate(self.columns) if any(column)]
-        self.typed = {at for at in self.used if _holds_values(self.columns[at][-_TYPED_ROWS:])}
+
+    @cached_property
+    def typed(self) -> set[int]:
+        """The columns of numbers and dates."""
+        return {at for at in self.used if _holds_values(self.columns[at])}
 
     def fits(self, cells: Sequence[str]) -> bool:
         """Whether a record is as wide as the data, apart from empty cells at the end."""
@@ -86,8 +96,8 @@ class Body:
     def is_data(self, cells: Sequence[str]) -> bool:
         """Whether a record has values where the data has. Years are common as names."""
         found = self.over_values(cells)
-        values = [cell for cell in found if is_value(cell) and not _YEAR.fullmatch(cell)]
-        return 2 * len(values) > len(found)
+        values = [cell for cell in found if is_value(cell)]
+        return 2 * len(values) > len(found) and not all(map(_YEAR.fullmatch, values))
 
     def is_words(self, cells: Sequence[str]) -> bool:
         found = self.over_values(cells)
@@ -95,7 +105,7 @@ class Body:
 
 
 def _holds_values(column: Sequence[str]) -> bool:
-    filled = [cell for cell in column if cell not in MISSING_MARKERS]
+    filled = [cell for cell in column if cell not in MISSING_MARKERS][-_TYPED_ROWS:]
     return 2 * sum(map(is_value, filled)) > len(filled)
 
 
@@ -125,9 +135,9 @@ def _header_position(rows: Sequence[Record], body: Body) -> int:
         return 0
     at = wide[0]
     for later in wide[1:]:
-        if later > at + SAMPLE_RECORDS // 10 or _is_settled(rows, at, later, body):
+        if later > at + _LONGEST_PREAMBLE or _is_settled(rows, at, later, body):
             break
-        if _outranks(rows[later], rows[at], rows[later - 1].end < rows[later].start, body):
+        if _outranks(rows, later, rows[at], body):
             at = later
     # A record of data is no header: the line above is, even if it then proves too short or too long.
     if at and body.is_data(rows[at].cells) and rows[at - 1].end == rows[at].start:
@@ -141,32 +151,35 @@ def _is_settled(rows: Sequence[Record], at: int, later: int, body: Body) -> bool
     return body.is_data(rows[later].cells) and (named or later > at + 5)
 
 
-def _outranks(later: Record, earlier: Record, after_blank: bool, body: Body) -> bool:
-    if not body.is_words(later.cells) or body.names(later.cells) < max(
-        body.names(earlier.cells), len(body.used)
-    ):
+def _outranks(rows: Sequence[Record], at: int, earlier: Record, body: Body) -> bool:
+    """Whether `rows[at]` is a better header than an earlier line that is also as wide as the table."""
+    later, names = rows[at], body.names(rows[at].cells)
+    if names < max(body.names(earlier.cells), len(body.used)) or not body.is_words(later.cells):
         return False
-    if any(cell in body.columns[at] for at, cell in enumerate(later.cells[: body.width]) if cell):
+    if _recurs(later.cells, rows[at + 1 :]) or _all_bracketed(body.over_values(later.cells)):
         return False
-    if earlier.end < later.start:
-        return after_blank and not all(_BRACKETED.fullmatch(cell) for cell in body.over_values(later.cells))
-    fuller = body.names(later.cells) > body.names(earlier.cells)
-    return fuller or earlier.cells[0].startswith("# ") or body.is_data(earlier.cells)
+    after_gap = rows[at - 1].end < later.start
+    return after_gap or names > body.names(earlier.cells) or earlier.cells[0].startswith("# ")
 
 
 def _is_units(cells: Sequence[str], below: Sequence[Record], body: Body) -> bool:
     """Words over every column of numbers, in a record that is not a row of data with a bad cell or two."""
-    if not below or not body.is_words(cells):
-        return False
-    words = {(at, cell) for at, cell in enumerate(cells) if cell not in MISSING_MARKERS}
-    if any(at < len(row.cells) and row.cells[at] == cell for row in below for at, cell in words):
+    if not below or not body.is_words(cells) or _recurs(cells, below):
         return False
     found = body.over_values(cells)
-    if any(
-        cell.lstrip("+-").lower() in ("inf", "infinity") or re.match(r"[<>~]? ?\d", cell) for cell in found
-    ):
-        return all(map(_BRACKETED.fullmatch, found))
-    labels = [cell for at, cell in words if at not in body.typed and not _BRACKETED.fullmatch(cell)]
-    if len(body.used) == 1:
-        return all(map(_BRACKETED.fullmatch, found))
-    return not labels or len(set(found)) > 1 or all(map(_BRACKETED.fullmatch, found))
+    if _all_bracketed(found):
+        return True
+    if len(body.used) == 1 or any(map(_BAD_NUMBER.match, found)):
+        return False
+    labels = [cell for at, cell in enumerate(cells) if at not in body.typed and cell not in MISSING_MARKERS]
+    return _all_bracketed(labels) or len(set(found)) > 1
+
+
+def _recurs(cells: Sequence[str], below: Sequence[Record]) -> bool:
+    """Whether a cell comes again in its column, as data does and names do not."""
+    pairs = (pair for row in below for pair in zip(cells, row.cells, strict=False))
+    return any(cell == other and cell not in MISSING_MARKERS for cell, other in pairs)
+
+
+def _all_bracketed(cells: Sequence[str]) -> bool:
+    return all(cell[0] in "([" and cell[-1] in ")]" for cell in cells)

@@ -50,7 +50,7 @@ def exact_floats(text: Strings) -> Mask:
     """The cells that a double holds: not 007, a 19-digit id or 1e999."""
     numbers = arrow.matches(text, _NUMBER)
     values = arrow.to_floats(arrow.blank(text, ~numbers))
-    doubtful = (np.diff(arrow.to_bytes(text)[1]) > _SURE_DIGITS) | (np.abs(values) > 1e300) | (values == 0)
+    doubtful = (arrow.lengths(text) > _SURE_DIGITS) | (np.abs(values) > 1e300) | (values == 0)
     rows = np.flatnonzero(numbers & doubtful)
     cells = arrow.take(text, rows)
     shortest = arrow.to_mask(

@@ -22,7 +22,7 @@ _UNSIGNED = {
 
 @lru_cache(maxsize=1 << 14)
 def plain_number(text: str, decimal: str) -> str | None:
-    """`-1234.50` for `($1,234.50)`, with every digit kept; None if it is not a number under this decimal mark."""
+    """`-1234.50` for `($1,234.50)`, with every digit kept; None if not a number with this decimal mark."""
     if len(text) > _LONGEST or _PHONE.fullmatch(text):
         return None
     text = text.translate(_LOOKALIKES)
@@ -40,7 +40,7 @@ def plain_number(text: str, decimal: str) -> str | None:
 
 
 def number_evidence(text: str) -> tuple[str, ...]:
-    """Empty unless this is a number; else also the decimal mark that it proves, or that it could be either."""
+    """Empty unless this is a number; else also the decimal mark it proves, or that either would do."""
     point, comma = plain_number(text, "."), plain_number(text, ",")
     if point == comma:
         return ("number",) if point else ()

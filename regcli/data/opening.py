@@ -1,4 +1,4 @@
-"""From a path, a pipe, a folder or a DataFrame to a Source. A format is known by its content, not its name."""
+"""From a path, a pipe, a folder or a DataFrame to a Source. A format is known by its content."""
 
 import os
 import re

@@ -61,7 +61,7 @@ class Quotes:
         while True:
             newline = self._data.rfind(b"\n", 0, limit)
             at = max(newline, self._data.rfind(b"\r", newline + 1, limit))
-            if self.outside(np.array(at)):
+            if not len(self.opens) or self.outside(np.array(at)):
                 return at + 1 + (at >= 0 and self._data.startswith(b"\r\n", at))
             limit = int(self.opens[np.searchsorted(self.opens, at) - 1])
 
@@ -70,11 +70,11 @@ class Quotes:
         if self.regular:
             left_open = len(self.opens) and self.opens[-1] < end <= self.closes[-1]
             return int(self.opens[-1]) if left_open else None
-        closing = re.compile(rb'" *+(?:[%s]|\Z)' % re.escape(self._edges) + rb'|" (?= )')
+        closing = re.compile(rb'" *(?:[%s]|\Z)' % re.escape(self._edges))
         for start, close in zip(self.opens.tolist(), self.closes.tolist(), strict=True):
-            if start < end and not closing.match(self._data, close):
-                if close == len(self._data) or _LINE_END.search(self._data, start, close):
-                    return start
+            spreads = close == len(self._data) or _LINE_END.search(self._data, start, close)
+            if start < end and spreads and not closing.match(self._data, close):
+                return start
         return None
 
 
@@ -112,8 +112,8 @@ def _cell_pattern(delimiter: str) -> re.Pattern[str]:
 
 
 def _cells(text: str, delimiter: str) -> list[str]:
-    if '"' not in text and delimiter != WIDE_GAPS and text.isascii() | (delimiter != SPACES):
-        return text.split(None if delimiter == SPACES else delimiter)
+    if '"' not in text and delimiter not in ALIGNED:
+        return text.split(delimiter)
     cells = _cell_pattern(delimiter).findall(text)
     return [
         quoted[1][1:-1].replace('""', '"')

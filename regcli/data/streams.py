@@ -96,6 +96,7 @@ class Spool:
         self._chunks = opener()
         self._kept: list[tuple[int, int, int]] = []  # offset in the stream, offset in scratch, length
         self._length = 0
+        self._failure: BaseException | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -115,17 +116,28 @@ class Spool:
 
     def _fill(self, end: int) -> None:
         with self._lock:
+            if self._failure:  # a broken stream must not pass for a short one the second time
+                raise self._failure
             try:
                 while self._length < end and (chunk := next(self._chunks, None)) is not None:
                     self._kept.append((self._length, self._scratch.append(chunk), len(chunk)))
                     self._length += len(chunk)
             except (OSError, pa.ArrowException) as error:
-                raise DataError(f"Cannot read {self.name}: {error}.") from error
+                self._failure = DataError(
+                    f"Cannot read {self.name}: {getattr(error, 'strerror', None) or error}."
+                )
+                raise self._failure from error
+            except BaseException as error:
+                self._failure = error
+                raise
 
 
 class _Reader(io.RawIOBase):
     def __init__(self, source: Bytes) -> None:
         self._source, self._offset = source, 0
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int = CHUNK) -> bytes:
         data = self._source.read(self._offset, size)
@@ -166,8 +178,9 @@ def transcoded(source: Bytes, encoding: str) -> Iterator[bytes]:
         ) from error
 
 
-def detect_encoding(data: bytes, candidates: list[str]) -> str | None:
+def fitting_encodings(data: bytes, candidates: list[str]) -> list[str]:
+    """The candidates that can decode `data`, the likeliest first."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
-    return best.encoding if best else None
+    matches = from_bytes(data, cp_isolation=candidates, threshold=10, preemptive_behaviour=False)
+    return [encoding for match in matches for encoding in match.could_be_from_charset]

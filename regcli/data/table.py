@@ -12,7 +12,7 @@ import numpy as np
 
 from regcli.arrays import Ints
 from regcli.data.batch import Batch, Kind
-from regcli.data.columns import Cells
+from regcli.data.columns import tally_of
 from regcli.data.convert import Converted, Findings, Plan
 from regcli.data.fingerprints import fingerprints
 from regcli.data.opening import open_source
@@ -80,7 +80,9 @@ class Table:
         number, piece, cells = _first_rows(source)
         runner.index.entries[number] = self._first = Entry(number, piece, 0, cells.num_rows)
         sample = cells.slice(0, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.columns)))
-        tallies = {name: Cells(sample[name], reading).tally() for name in self.columns}
+        tallies = {
+            name: tally_of(cells, reading) for name, cells in zip(self.columns, sample.columns, strict=False)
+        }
         self._schema = Schema(tallies, reading, source.first.declared, source.first.usual_decimal)
         self._plan = Plan(self.columns, (), self._schema.types({}), reading)
         self.kinds: Mapping[str, Kind] = {name: column.kind for name, column in self._plan.types.items()}
@@ -88,7 +90,7 @@ class Table:
     def select(
         self, values: Sequence[str], labels: Sequence[str] = (), kinds: Mapping[str, Kind] | None = None
     ) -> None:
-        """Choose what later batches hold: `values` by their kind, and `labels` as text whatever their kind."""
+        """Choose what later batches hold: `values` by their kind, and `labels` as text whatever theirs."""
         for name in (*values, *labels, *(kinds or ())):
             if name not in self.kinds:
                 raise UsageError(f"{self.name} has no column {name!r}. {nearest(name, self.columns)}")
@@ -186,15 +188,17 @@ class Table:
     ) -> Generator[T, None, None]:
         index, findings = self._runner.index, Findings()
         every = every if index.complete else 1
-        learning = every == 1 and (plan.spelling is not None or not self._settled.issuperset(plan.selected))
+        learning = every == 1 and not self._settled.issuperset(plan.selected)
         with closing(self._runner.visit(plan, work, every, merge, keep=plan is self._plan)) as visits:
             for visit in visits:
-                if learning:
+                if learning or plan.spelling == "tidy":
                     findings.absorb(visit.findings, visit.start)
                 yield from visit.results
         if self.row_count is None:
             self.row_count, self.batch_count = index.rows(), len(index.filled())
             self.notes += [note for note in index.notes() if note not in self.notes]
+        if plan.spelling == "tidy":
+            self.tidied = +findings.tidied
         if learning:
             self._learn(plan, findings)
 
@@ -202,8 +206,6 @@ class Table:
         self._schema = self._schema.learn(findings.evidence())
         self._strays |= findings.strays
         self._settled.update(plan.selected)
-        if plan.spelling == "tidy":
-            self.tidied = +findings.tidied
         if not self._retype().isdisjoint(plan.selected):
             raise Retyped
 

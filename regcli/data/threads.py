@@ -83,7 +83,7 @@ class Threads:
     def visit(
         self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: object, *, keep: bool
     ) -> Generator[Visit, None, None]:
-        """Do `work` on each batch. Merging is left to the caller. `keep` says that the kept batches suit `plan`."""
+        """Do `work` on each batch, leaving the caller to merge. `keep`: the kept batches suit `plan`."""
         task = partial(self._one, plan, work, self._store if keep else None)
         known = self.index.filled()[::every] if self.index.complete else []
         tasks: Iterable[Callable[[], tuple[float, Visit]]]

@@ -1,4 +1,4 @@
-"""A sheet of an Excel workbook, read as the CSV it would be saved as, so titles and totals are found alike."""
+"""A sheet of an Excel workbook, read by way of CSV, so that titles and totals are found alike."""
 
 import csv
 import io

@@ -142,7 +142,7 @@ class _Csv(TableWriter):
         guarded, cells = Counter[str](), []
         for name, column in zip(self._columns, columns, strict=True):
             text = _as_text(column)
-            if text is column and arrow.to_bytes(text)[0].tobytes().translate(None, b"0123456789.-"):
+            if text is column and not arrow.only(text, b"0123456789.-"):
                 if not self._raw_text and starts_with(text, b"=+-@\t\r' "):
                     risky = is_formula(text)
                     text, guarded[name] = arrow.choose(risky, arrow.join("'", text), text), int(risky.sum())
@@ -205,7 +205,7 @@ def _json_cells(text: Strings, numbers: Any) -> Strings:
 
 
 class _Parquet(TableWriter):
-    """A column's type depends on all its cells, so batches wait in a temporary file until the last has come."""
+    """A column's type depends on all its cells, so batches wait in a temporary file for the last."""
 
     def __init__(self, file: BinaryIO, columns: Mapping[str, Kind], compression: str) -> None:
         super().__init__(file, columns, compression)
