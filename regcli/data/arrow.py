@@ -29,6 +29,10 @@ def cast(array: Any, to: Any) -> Any:
     return array if array.type == to else call("cast", array, options=kernels.CastOptions.unsafe(to))
 
 
+def is_number(kind: Any) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
 def from_bytes(data: Any, sizes: Ints) -> Strings:
     """Cut `data` into cells of these sizes."""
     offsets = np.zeros(len(sizes) + 1, np.int32)

@@ -28,42 +28,46 @@ _AHEAD = 4  # tasks under way for each worker thread
 
 class Cluster:
     def __init__(self, source: Source, resources: Resources) -> None:
-        self.retaining = False  # batches are kept in any case, since counting has to parse them
+        self.retaining = False
         self.index = Index()
         self._source, self._memory = source, resources.memory
         self._partitions: list[list[Entry]] = []
         self._kept: dict[int, Any] = {}  # futures of typed batches, by partition
-        self._room = 0
+        self._loaded = False
+        self._first: Converted | None = None
         self._address = resources.scheduler
         with ExitStack() as stack:
             self._client = _connect(str(resources.scheduler), resources.jobs or default_jobs(), stack)
             self._threads = self._await_workers()
             self._stack = stack.pop_all()
-        self.forget()
 
     def forget(self) -> None:
-        self._kept, self._room = {}, self._memory * len(self._threads)
+        self._kept, self._loaded, self._first = {}, False, None
 
     def close(self) -> None:
         self._kept.clear()
         self._stack.close()
 
     def first(self, plan: Plan, entry: Entry) -> Converted:
-        return plan.convert(entry.piece)
+        self._first = self._first or plan.convert(entry.piece)
+        return self._first
 
     def visit(
         self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: Any, *, keep: bool
     ) -> Generator[Visit, None, None]:
         """Do `work` on each batch, and merge the results of each partition where they are."""
+        assert keep, "only scans are distributed, and they use the table's own plan"
         if not self.index.complete:
-            self._count(plan, keep)
+            self._count(plan)
+        elif self.retaining and not self._loaded:
+            self._load(plan, [[entry.piece for entry in entries] for entries in self._partitions])
         wanted = {entry.number for entry in self.index.filled()[::every]}
         shared = _seal((plan, work, merge))
 
         def submit(number: int) -> Any:
             entries = self._partitions[number]
             starts = [entry.start if entry.number in wanted else None for entry in entries]
-            kept = self._kept.get(number) if keep else None
+            kept = self._kept.get(number)
             return self._submit(_summarise, shared, _seal([entry.piece for entry in entries]), starts, kept)
 
         numbers = [
@@ -71,30 +75,38 @@ class Cluster:
         ]
         yield from self._gather("Scanning", numbers, submit)
 
-    def _count(self, plan: Plan, keep: bool) -> None:
+    def _count(self, plan: Plan) -> None:
         """Cut the files and count each piece's rows, so that every batch knows its place in the table."""
         source, first = self._source, self._source.first
         openers: list[Callable[[], Part]] = [partial(_itself, first), *source.others]
         cutters = [partial(matching_pieces, opener, first.name, first.columns) for opener in openers]
         cuts = self._gather("Cutting", cutters, lambda cutter: self._submit(_cut, _seal(cutter)))
         groups = [group for cut in cuts for group in cut]
-        shared, loaded = _seal(plan), {}
+        number = start = 0
+        self._partitions = [[] for _ in groups]
+        for entries, pieces, sizes in zip(self._partitions, groups, self._load(plan, groups), strict=True):
+            for piece, size in zip(pieces, sizes, strict=True):
+                self.index.entries[number] = Entry(number, piece, start, size)
+                entries.append(self.index.entries[number])
+                number, start = number + 1, start + size
+        self.index.complete = True
+
+    def _load(self, plan: Plan, groups: list[list[Piece]]) -> list[list[int]]:
+        """Parse every partition, leave as many on the workers as --memory allows, and return the sizes."""
+        shared, futures, counts = _seal(plan), {}, []
+        room = self._memory * len(self._threads)
 
         def submit(number: int) -> Any:
-            loaded[number] = self._submit(_load, shared, _seal(groups[number]), self._memory)
-            return self._submit(_measure, loaded[number])
+            futures[number] = self._submit(_parse, shared, _seal(groups[number]), self._memory)
+            return self._submit(_measure, futures[number])
 
-        self._partitions, start, count = [], 0, 0
-        for number, (sizes, size) in enumerate(self._gather("Counting", range(len(groups)), submit)):
-            batches = loaded.pop(number)
-            if keep and size <= self._room:
-                self._kept[number], self._room = batches, self._room - size
-            self._partitions.append([])
-            for piece, rows in zip(groups[number], sizes, strict=True):
-                self.index.entries[count] = Entry(count, piece, start, rows)
-                self._partitions[-1].append(self.index.entries[count])
-                start, count = start + rows, count + 1
-        self.index.complete = True
+        for number, (sizes, size) in enumerate(self._gather("Reading", range(len(groups)), submit)):
+            batches = futures.pop(number)
+            if size <= room:
+                self._kept[number], room = batches, room - size
+            counts.append(sizes)
+        self._loaded = True
+        return counts
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._client.submit(function, *arguments, pure=False)
@@ -177,7 +189,7 @@ def _cut(cutter: bytes) -> list[list[Piece]]:
     return [pieces[at : at + step] for at in range(0, len(pieces), step)]
 
 
-def _load(plan: bytes, pieces: bytes, memory: int) -> tuple[list[int], list[Converted]]:
+def _parse(plan: bytes, pieces: bytes, memory: int) -> tuple[list[int], list[Converted]]:
     """The rows in each piece, and as many of the first batches as fit in `memory`."""
     sizes, kept = [], []
     for rows in map(pickle.loads(plan).convert, pickle.loads(pieces)):

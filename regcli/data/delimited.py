@@ -12,7 +12,7 @@ from regcli.data import footer, header
 from regcli.data.arrow import strings
 from regcli.data.batch import Kind
 from regcli.data.blocks import Block, Layout, Text
-from regcli.data.columns import read_column, tally_of
+from regcli.data.columns import is_value, read_column, tally_of
 from regcli.data.reading import MAX_ROW_BYTES, Reading
 from regcli.data.records import Quotes, Record, records
 from regcli.data.schema import ColumnType, Schema
@@ -161,6 +161,9 @@ class DelimitedFile:
             raise self._text.unclosed_quote(offset + quote)
         if not (end or last):
             raise self._text.too_long(offset)
+        for quote, lines in quotes.over_lines(end):
+            if _are_rows(lines, layout):
+                raise self._text.unclosed_quote(offset + quote)
         plain = data.isascii() or data[:end].isascii()
         if not plain:
             self._detect_encoding(data[:end])
@@ -230,6 +233,17 @@ class DelimitedFile:
                 values = read_column(cells[self.columns[at]], number, self._reading).values
                 sums[at] += float(np.nansum(values if values is not None else 0))
         return sums, rows
+
+
+def _are_rows(lines: list[bytes], layout: Layout) -> bool:
+    """Whether the lines of one quoted cell are really rows: a stray quote was closed by another, or by 5"."""
+    patterns = set()
+    for line in lines[:_FEWEST_RECORDS]:
+        cells = line.decode("latin-1").split(layout.delimiter)
+        if len(cells) != layout.width:
+            return False
+        patterns.add(tuple(is_value(cell.strip(' "')) for cell in cells))
+    return any(map(all, zip(*patterns, strict=True)))
 
 
 def _as_text(source: Bytes, reading: Reading, scratch: Scratch) -> Text:

@@ -1,7 +1,7 @@
 """Tables whose columns already have types: Parquet, Stata and pandas."""
 
-import io
 import threading
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ import pyarrow as pa
 from regcli.data import arrow
 from regcli.data.batch import Kind
 from regcli.data.source import check_width, tidy_names
-from regcli.data.streams import Bytes, FileBytes, chunks
+from regcli.data.streams import Bytes, FileBytes, in_memory
 from regcli.errors import DataError, RegcliError
 from regcli.notes import Note
 
@@ -73,7 +73,7 @@ class Slice:
         ]
         cells = [
             arrow.cast(array, pa.float64())
-            if name in floats and _is_binary_number(array.type)
+            if name in floats and arrow.is_number(array.type)
             else _as_text(array)
             for name, array in zip(names, arrays, strict=True)
         ]
@@ -83,13 +83,9 @@ class Slice:
         return f"{self.frame.name}, row", self.start + row + 1
 
 
-def _is_binary_number(kind: Any) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
-
-
 def _declared_kind(kind: Any) -> Kind | None:
     """None for strings, which are judged as they would be in a CSV file."""
-    if _is_binary_number(kind) or pa.types.is_decimal(kind) or pa.types.is_duration(kind):
+    if arrow.is_number(kind) or pa.types.is_decimal(kind) or pa.types.is_duration(kind):
         return "number"
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         return "date"
@@ -166,21 +162,15 @@ def damaged(name: str, form: str) -> Iterator[None]:
         raise DataError(f"{name} cannot be read as {form}: {str(error).strip().rstrip('.')}.") from error
 
 
-def whole(source: Bytes) -> Any:
-    """A path or a file object, for a library that seeks."""
-    return source.path if isinstance(source, FileBytes) else io.BytesIO(b"".join(chunks(source)))
-
-
 def open_stata(source: Bytes) -> Frame:
     """Value labels become the values, unless two codes share one."""
     import pandas as pd
 
     with damaged(source.name, "a Stata file"):
-        data = b"".join(chunks(source))
         try:
-            frame = pd.read_stata(io.BytesIO(data))
+            frame = pd.read_stata(in_memory(source))
         except ValueError:
-            frame = pd.read_stata(io.BytesIO(data), convert_categoricals=False)
+            frame = pd.read_stata(in_memory(source), convert_categoricals=False)
     return from_pandas(source.name, frame)
 
 
@@ -188,13 +178,13 @@ class Parquet(Frame):
     """Read a row group at a time, and only the columns asked for."""
 
     # One cache for all files, so that a folder of them takes no more memory than one.
-    _cache: ClassVar[dict[tuple["Parquet", int, tuple[str, ...]], Any]] = {}
+    _cache: ClassVar[dict[tuple[int, int, tuple[str, ...]], Any]] = {}
     _lock = threading.Lock()
 
     def __init__(self, source: Bytes) -> None:
         from pyarrow import parquet
 
-        self._file = whole(source)
+        self._file = source.path if isinstance(source, FileBytes) else in_memory(source)
         with damaged(source.name, "Parquet"), parquet.ParquetFile(self._file) as file:
             self._metadata = file.metadata
             fields = [field for field in file.schema_arrow if not field.name.startswith(_PANDAS_INDEX)]
@@ -206,11 +196,12 @@ class Parquet(Frame):
     def group(self, number: int, columns: Sequence[str]) -> Any:
         from pyarrow import parquet
 
-        key = (self, number, tuple(columns))
+        key = (id(self), number, tuple(columns))
         with self._lock, damaged(self.name, "Parquet"):
             if key not in self._cache:
+                weakref.finalize(self, self._cache.pop, key, None)
                 while len(self._cache) >= _CACHED_GROUPS:
-                    del self._cache[next(iter(self._cache))]
+                    self._cache.pop(next(iter(self._cache)), None)
                 names = [self.fields[column].name for column in columns]
                 with parquet.ParquetFile(self._file, metadata=self._metadata) as file:
                     self._cache[key] = file.read_row_group(number, names).select(names)

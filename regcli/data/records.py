@@ -77,6 +77,19 @@ class Quotes:
                 return start
         return None
 
+    def over_lines(self, end: int) -> Iterator[tuple[int, list[bytes]]]:
+        """Each quote before `end` that closes on a later line, with the whole lines that it spans."""
+        if not len(self.opens):
+            return
+        line_end = b"\n" if b"\n" in self._data else b"\r"
+        breaks = (
+            np.flatnonzero(np.frombuffer(line_end + self._data + line_end, np.uint8) == ord(line_end)) - 1
+        )
+        inside = breaks[~self.outside(breaks) & (breaks < end)]
+        for at in dict.fromkeys((np.searchsorted(self.opens, inside) - 1).tolist()):
+            first, last = np.searchsorted(breaks, (self.opens[at], self.closes[at]))
+            yield int(self.opens[at]), self._data[breaks[first - 1] + 1 : breaks[last]].splitlines()
+
 
 def _among(values: Ints, choices: bytes) -> Mask:
     table = np.zeros(256, bool)

@@ -149,6 +149,11 @@ def chunks(source: Bytes) -> Iterator[bytes]:
     return iter(_Reader(source).read, b"")
 
 
+def in_memory(source: Bytes) -> BinaryIO:
+    """All of it, for a library that seeks."""
+    return io.BytesIO(b"".join(chunks(source)))
+
+
 def piped(path: str) -> Iterator[bytes]:
     if path == "-":
         yield from iter(lambda: sys.stdin.buffer.read(CHUNK), b"")

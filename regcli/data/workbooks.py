@@ -16,7 +16,7 @@ import openpyxl
 from regcli.data.delimited import DelimitedFile
 from regcli.data.frames import damaged
 from regcli.data.reading import Reading
-from regcli.data.streams import Bytes, Scratch, Spool, chunks
+from regcli.data.streams import Bytes, Scratch, Spool, in_memory
 from regcli.errors import UsageError, listing, nearest
 from regcli.notes import Note
 
@@ -46,9 +46,7 @@ def open_workbook(source: Bytes, reading: Reading, scratch: Scratch) -> Delimite
 def _workbook(source: Bytes) -> Iterator[Any]:
     with damaged(source.name, "an Excel workbook (unpack a ZIP archive first)"):
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, not values
-            book = openpyxl.load_workbook(
-                io.BytesIO(b"".join(chunks(source))), read_only=True, data_only=True
-            )
+            book = openpyxl.load_workbook(in_memory(source), read_only=True, data_only=True)
         with closing(book):
             yield book
 

@@ -140,9 +140,10 @@ class _Csv(TableWriter):
 
     def _encode(self, columns: list[Any]) -> Encoded:
         guarded, cells = Counter[str](), []
-        for name, column in zip(self._columns, columns, strict=True):
+        for (name, kind), column in zip(self._columns.items(), columns, strict=True):
             text = _as_text(column)
-            if text is column and not arrow.only(text, b"0123456789.-"):
+            numbers = arrow.is_number(column.type) or (kind != "text" and arrow.only(text, b"0123456789.-"))
+            if not numbers:
                 if not self._raw_text and starts_with(text, b"=+-@\t\r' "):
                     risky = is_formula(text)
                     text, guarded[name] = arrow.choose(risky, arrow.join("'", text), text), int(risky.sum())
@@ -175,7 +176,9 @@ class _Json(TableWriter):
         parts: list[Strings | str] = []
         for (name, kind), column in zip(self._columns.items(), columns, strict=True):
             text = _as_text(column)
-            numbers = narrowing.exact_floats(text) if kind == "number" or text is not column else None
+            numbers = (
+                narrowing.exact_floats(text) if kind == "number" or arrow.is_number(column.type) else None
+            )
             parts += [
                 f"{', ' if parts else '{'}{json.dumps(name, ensure_ascii=False)}: ",
                 _json_cells(text, numbers),

@@ -60,6 +60,8 @@ def outcome(data, **resources):
 
     with open_table(data, resources=Resources(**resources)) as table:
         visits = table.attempt(lambda: table.scan(summarise, operator.add))
+        table.select(["n"])
+        table.retain()
         visits += table.scan(summarise, operator.add, every=3)
         found = [
             [seen for _, seen in visits],

@@ -150,6 +150,7 @@ def test_utf8_is_never_taken_for_windows_1252(write):
         ("York,1,200.5,3100", "4 fields"),
         ('York,1,"seen', "quote"),
         ('York,1,"seen\nHull,2,"3"', "quote"),
+        ('York,1,"seen\nHull,2,5"', "quote"),
         ("York,about 90,1", "about 90"),
         ("York,inf,1", "'inf'"),
         ("York,1e999,1", "1e999"),
