@@ -9,6 +9,7 @@ from regcli.exploration.findings import complete_rows, logged, unreadable
 from regcli.exploration.relations import Bearing
 from regcli.exploration.survey import Survey
 from regcli.options import Options
+from regcli.report.explore import Relation
 
 WORTH_A_CATEGORY = 0.01  # the R² that its levels must add to a straight line
 ROWS_A_COEFFICIENT = 2  # with fewer, least squares is mostly noise
@@ -88,8 +89,10 @@ def _with_model(
     target = bearing.target.name
     if grouping := bearing.target.classes:
         kind = "logistic" if len(grouping.levels) == 2 else "softmax"
-        strongest = next(each.strength for each in bearing.relations if each.name in usable)
-        is_crowded = grouping.counts.min() < EVENTS_A_COEFFICIENT * width or strongest > NEARLY_SEPARATES
+        is_crowded = grouping.counts.min() < EVENTS_A_COEFFICIENT * width
+        is_crowded = is_crowded or any(
+            _may_separate(bearing, each) for each in bearing.relations if each.name in usable
+        )
         return options.but(model=kind, alpha="auto" if is_crowded else None)
     if survey.profile.filled(target) < ROWS_A_COEFFICIENT * (width + 1):
         options = options.but(model="ridge")
@@ -97,3 +100,12 @@ def _with_model(
         right = " + ".join(map(quoted, options.features)) or "."
         return options.but(formula=f"{log} ~ {right}", target=(), features=())
     return options
+
+
+def _may_separate(bearing: Bearing, relation: Relation) -> bool:
+    """A level that lacks a class, a class at one value of a number, or a very strong relation."""
+    if (table := bearing.tables.get(relation.name)) is not None:
+        fewest_levels = len(table) if relation.measure == "V" else 2
+        if (table > 0).sum(axis=0).min() < fewest_levels:
+            return True
+    return relation.strength > NEARLY_SEPARATES

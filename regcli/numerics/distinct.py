@@ -19,7 +19,7 @@ class Distinct:
     @staticmethod
     def of(keys: Ints, most: int) -> Distinct:
         """Keys are 64 bits each, and equal only for equal values."""
-        return Distinct(most, (row_noise(keys, seed=0),))._trimmed()
+        return Distinct(most, (row_noise(keys, seed=0),))
 
     def __add__(self, other: Distinct) -> Distinct:
         ceiling = min(self.ceiling, other.ceiling)

@@ -38,6 +38,15 @@ def estimate(value: float | None) -> str:
     return number(value, ESTIMATE_DIGITS)
 
 
+def criterion(value: float | None) -> str:
+    """Never without a decimal, since what matters of an AIC is a difference of 1 or 2."""
+    return (
+        fixed(value, 1)
+        if value is not None and FIRST_GROUPED <= abs(value) < PLAIN_RANGE[1]
+        else estimate(value)
+    )
+
+
 def datum(value: float | None) -> str:
     """A value like those in the data, where a whole number needs no decimals."""
     if value is not None and abs(value) < PLAIN_RANGE[1] and value == int(value):

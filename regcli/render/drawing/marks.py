@@ -97,7 +97,7 @@ def _heatmap(layer: charts.Heatmap, frame: Frame) -> None:
 
 def _line(layer: charts.Line, frame: Frame) -> None:
     x, y, colour = frame.x(layer.x), frame.y(layer.y), palette.colour(layer.tone)
-    width = 1.3 if layer.dashed or layer.tone in ("guide", "data") else 2.2
+    width = 1.5 if layer.dashed or layer.tone in ("guide", "data") else 2.2
     frame.canvas.line(x, y, colour, width, layer.dashed)
     if layer.marked:
         frame.canvas.dots(x, y, colour, 4)

@@ -34,6 +34,8 @@ def panel_size(panel: charts.Panel, width: int, height: int) -> tuple[int, int]:
         side = max(min(across * HEAT_CELL, WIDEST_HEATMAP), across * TIGHTEST_PITCH, height // 2)
         names = int(min(_longest(panel.y.names), LONGEST_NAME))
         return max(width, side + names + 3 * MARGIN), side + names + 3 * LINE
+    if _has(panel, charts.Surface):
+        return width, int(width * 0.85)
     around = (3 + len(_legend_places(panel, width))) * LINE + MARGIN
     return max(width, across * TIGHTEST_PITCH + 5 * LINE), max(height, down * NAME_PITCH + around)
 
@@ -66,7 +68,7 @@ def draw_panel(canvas: Canvas, panel: charts.Panel, cell: Box) -> None:
     for at, (_, text) in zip(x, x_ticks, strict=True):
         if upright:
             canvas.text(at, box.bottom + 4, text, SMALL_INK, anchor=1, upright=True)
-        elif at + SMALL.width(text) / 2 < cell.right + GAP:
+        elif at + SMALL.width(text) / 2 <= cell.right:
             canvas.text(
                 at, box.bottom + LINE / 2 + 2, text, SMALL_INK if panel.x.names else SMALL, anchor=0.5
             )

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from regcli.errors import counted
 from regcli.render import document as doc
-from regcli.render.spelling import estimate, number
+from regcli.render.spelling import criterion, estimate, number
 from regcli.report.base import Report
 from regcli.report.fit import Coefficient, Metrics, Scores
 
@@ -34,6 +34,7 @@ FIGURE_NAMES = {
     "aic": "AIC",
     "bic": "BIC",
 }
+CRITERIA = "aic", "bic", "log_likelihood"
 PAPER_FIGURES = "r2", "adj_r2", "pseudo_r2", "rmse", "auc", "log_loss"
 
 
@@ -42,7 +43,7 @@ def stars(p_value: float | None) -> str:
 
 
 def figure(source: Metrics | Scores | None, field: str) -> str:
-    return estimate(getattr(source, field, None))
+    return (criterion if field in CRITERIA else estimate)(getattr(source, field, None))
 
 
 def figure_name(field: str, intercept: bool = True) -> str:
@@ -57,7 +58,7 @@ def scores_blocks(scores: Scores) -> doc.Document:
     unseen = f" {counted(scores.unseen, 'row')} had a level that training did not have." * bool(scores.unseen)
     error = "Log loss" if scores.rmse is None else "RMSE"
     return [
-        doc.Paragraph(f"{counted(scores.n, 'row')}: {scores.method}.{unseen}", quiet=True),
+        doc.Paragraph(f"{counted(scores.n, 'row')} ({scores.method}).{unseen}", quiet=True),
         doc.facts(*figure_pairs(scores), (f"Std. error of {error}", number(scores.std_error))),
     ]
 

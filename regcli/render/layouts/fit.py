@@ -9,7 +9,7 @@ from regcli.errors import counted, listing
 from regcli.render import document as doc
 from regcli.render.document import Column, column, labels, section, table
 from regcli.render.layouts import common
-from regcli.render.spelling import estimate, number, p_value
+from regcli.render.spelling import criterion, estimate, number, p_value
 from regcli.report.fit import AnovaRow, Coefficient, Effect, FitReport, Metrics, ModelInfo, SolverInfo
 
 MODEL_NAMES = {
@@ -68,16 +68,22 @@ def model_blocks(report: FitReport) -> doc.Document:
 
 def results(report: FitReport) -> doc.Document:
     model = report.model
+    anova = "Tests by term" if model.statistic == "z" else "Analysis of variance"
     return [
         *section("Equation", doc.Paragraph(_equation(report))),
         *section("Selection", _selection(report)),
         *(_groups(report) if report.groups else _coefficients(report)),
-        *_in_parts("Analysis of variance (type II)", report.anova, ["response"], _anova_table),
+        *_in_parts(f"{anova} (type II)", report.anova, ["response"], _anova_table),
         *_in_parts(
             "Average effects", report.effects, ["response", "class_"], lambda rows: _effects(rows, model)
         ),
-        *_figures(report),
-        *section("Confusion table", _matrix("Actual \\ predicted", model.classes, report.confusion)),
+        *section("Fit", _metrics(report.metrics, model.intercept), _responses(report)),
+        *section(
+            "Confusion table of the fitted rows",
+            _matrix("Actual \\ predicted", model.classes, report.confusion),
+        ),
+        *_held_out(report, "test", "Test set"),
+        *_held_out(report, "cv", "Cross-validation"),
         *section("MANOVA", _manova(report)),
         *section("Residual correlations", _matrix("", model.targets, report.residual_correlations)),
         *section("Solver", _solver(report.solver)),
@@ -179,21 +185,19 @@ def _effects(rows: Sequence[Effect], model: ModelInfo) -> doc.Table:
     )
 
 
-def _figures(report: FitReport) -> doc.Document:
-    parts, intercept = report.responses or report.groups, report.model.intercept
-    blocks = section("Fit", _metrics(report.metrics, intercept))
-    if report.responses:
-        blocks += section("Fit", common.figures_table({part.name: part.metrics for part in parts}, intercept))
-    for field, title in (("test", "Test set"), ("cv", "Cross-validation")):
-        by_part = {part.name: scores for part in parts if (scores := getattr(part, field))}
-        if by_part:
-            methods = listing(dict.fromkeys(scores.method for scores in by_part.values()))
-            blocks += section(
-                title, doc.Paragraph(f"By {methods}.", quiet=True), common.figures_table(by_part)
-            )
-        elif scores := getattr(report, field):
-            blocks += section(title, *common.scores_blocks(scores))
-    return blocks
+def _responses(report: FitReport) -> doc.Table:
+    return common.figures_table(
+        {part.name: part.metrics for part in report.responses}, report.model.intercept
+    )
+
+
+def _held_out(report: FitReport, field: str, title: str) -> doc.Document:
+    parts = report.responses or report.groups
+    if by_part := {part.name: scores for part in parts if (scores := getattr(part, field))}:
+        methods = listing(dict.fromkeys(scores.method for scores in by_part.values()))
+        return section(title, doc.Paragraph(f"Method: {methods}.", quiet=True), common.figures_table(by_part))
+    scores = getattr(report, field)
+    return section(title, *common.scores_blocks(scores)) if scores else []
 
 
 def _metrics(metrics: Metrics, intercept: bool) -> doc.Facts:
@@ -226,7 +230,7 @@ def _manova(report: FitReport) -> doc.Table:
 def _selection(report: FitReport) -> doc.Table:
     steps = report.selection
     by_measure = [
-        Column(measure, [estimate(step.value) if step.measure == measure else "" for step in steps])
+        Column(measure, [criterion(step.value) if step.measure == measure else "" for step in steps])
         for measure in common.grouped(steps, "measure")
     ]
     return table(labels("Step", steps, "action"), labels("Term", steps, "term", "prose"), *by_measure)
