@@ -15,61 +15,13 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from regcli.data import arrow
-from regcli.data.cells import MISSING_MARKERS, SLOW_MARKERS
-from regcli.data.reading import MAX_ROW_BYTES
-from regcli.data.records import ALIGNED, NO_DELIMITER, SPACES, Record, blank_record, count_lines, records
-from regcli.data.streams import CHUNK, Bytes
+from regcli.data.layout import Layout
+from regcli.data.records import ALIGNED, NO_DELIMITER, SPACES, Record, blank_record, records
+from regcli.data.text import Text
 from regcli.errors import DataError
 from regcli.notes import Note
 
 _NO_MARK = "\x01"  # as the decimal point, it lets only whole numbers through
-
-
-class Text:
-    """A file's bytes, with line numbers, which are counted only when a message needs them."""
-
-    def __init__(self, source: Bytes) -> None:
-        self.source = source
-        self._lines = [0]  # line breaks before each chunk
-
-    def line(self, offset: int) -> int:
-        chunk, rest = divmod(offset, CHUNK)
-        lines = self._lines.copy()  # threads may count at once
-        while len(lines) <= chunk:
-            lines.append(lines[-1] + self._breaks((len(lines) - 1) * CHUNK, CHUNK))
-        self._lines = lines
-        return 1 + lines[chunk] + self._breaks(chunk * CHUNK, rest)
-
-    def _breaks(self, offset: int, length: int) -> int:
-        data = self.source.read(offset, length + 1)
-        return count_lines(data[:length]) - (length > 0 and data[length - 1 :] == b"\r\n")
-
-    def error(self, offset: int, problem: str) -> DataError:
-        return DataError(f"{self.source.name}, line {self.line(offset)}: {problem}")
-
-    def unclosed_quote(self, offset: int) -> DataError:
-        return self.error(offset, 'a quote opens here and is not closed. Close it, or write it twice ("").')
-
-    def too_long(self, offset: int) -> DataError:
-        return self.error(offset, f"the row is longer than the limit of {MAX_ROW_BYTES >> 20} MB.")
-
-    def decode(self, data: bytes, offset: int, encoding: str) -> str:
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError as error:
-            problem = (
-                f"the byte {data[error.start]:#x} is not {error.encoding.replace('charmap', encoding)} text."
-            )
-            raise self.error(offset + error.start, f"{problem} Name the encoding with --encoding.") from error
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    delimiter: str
-    columns: tuple[str, ...]
-    width: int  # cells in a record; those past the columns are empty
-    na: tuple[str, ...]
-    ragged_ends: bool  # the last column is always filled, so a spare separator after it cannot hide a shift
 
 
 @dataclass(frozen=True)
@@ -85,20 +37,17 @@ class Block:
 
     @property
     def share(self) -> float:
-        return self.length / self.text.source.size if self.text.source.size else 0
+        return self.length / self.text.size if self.text.size else 0
 
     def bytes(self) -> bytes:
-        data = self.text.source.read(self.offset, self.length)
+        data = self.text.read(self.offset, self.length)
         if len(data) < self.length:
-            raise DataError(f"{self.text.source.name} changed while it was being read.")
+            raise DataError(f"{self.text.name} changed while it was being read.")
         return data
 
     def read(self, columns: Sequence[str], floats: Collection[str] = (), decimal: str | None = ".") -> Any:
         wanted = (tuple(columns), frozenset(floats), decimal)
-        data, delimiter = self.bytes(), self.layout.delimiter
-        if self.encoding:
-            text = self.text.decode(data, self.offset, self.encoding)
-            data = data if self.encoding == "utf_8" else text.encode()
+        data, delimiter = self.text.as_utf8(self.bytes(), self.offset, self.encoding), self.layout.delimiter
         if delimiter == SPACES and b'"' not in data:
             data, delimiter = b"\n".join(b"\t".join(line.split()) for line in data.splitlines()), "\t"
         if self.regular and delimiter not in ALIGNED:
@@ -160,7 +109,8 @@ class Block:
         if filled == count and (layout.ragged_ends or found < layout.width):
             return
         shown = layout.delimiter.replace(NO_DELIMITER, ",").join(row.cells)[:60]
-        found -= (layout.width - count) * (filled < found and found != layout.width - count)
+        if filled < found and found > layout.width - count:
+            found -= layout.width - count  # every row ends in these spare separators
         raise self.text.error(
             row.start,
             f"the row has {found} field{'s' * (found != 1)}, but the table has {count}: {shown!r}. "
@@ -168,7 +118,7 @@ class Block:
         )
 
     def locate(self, row: int) -> tuple[str, int]:
-        return f"{self.text.source.name}, line", self.text.line(next(islice(self._rows(), row, None)).start)
+        return f"{self.text.name}, line", self.text.line(next(islice(self._rows(), row, None)).start)
 
 
 def _may_have_blank_row(cells: Any) -> bool:
@@ -199,11 +149,10 @@ def _options(
     """The names of a record's cells, and which to convert. Spare ones are only checked to be empty."""
     spare = [f" {at}" for at in range(len(layout.columns), layout.width)]  # no tidy name starts with a space
     types = {name: pa.float64() if name in floats else pa.string() for name in columns or layout.columns[:1]}
-    markers = [*MISSING_MARKERS - SLOW_MARKERS, *layout.na]
     conversion = arrow_csv.ConvertOptions(
         column_types=types | dict.fromkeys(spare, pa.null()),
         include_columns=[*types, *spare],
-        null_values=markers + [f" {marker}" for marker in markers],
+        null_values=sorted(layout.markers),
         decimal_point=decimal or _NO_MARK,
         check_utf8=False,
     )

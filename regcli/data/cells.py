@@ -20,8 +20,8 @@ MISSING_MARKERS = frozenset(
         for spelling in (word, word.lower(), word.upper(), word.capitalize())
     }
 )
-# Were Arrow's parser to look for these, it would slow down on every negative number.
-SLOW_MARKERS = frozenset(marker for marker in MISSING_MARKERS if marker.startswith("-"))
+# Each marker that Arrow's parser looks for costs time in every column. It gets these, and those seen early.
+COMMON_MARKERS = frozenset({"", "NA"})
 _ZERO, _NINE = b"09"
 
 

@@ -53,10 +53,9 @@ class Cluster:
         return self._first
 
     def visit(
-        self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: Any, *, keep: bool
+        self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: Any
     ) -> Generator[Visit, None, None]:
         """Do `work` on each batch, and merge the results of each partition where they are."""
-        assert keep, "only scans are distributed, and they use the table's own plan"
         if not self.index.complete:
             self._count(plan)
         elif self.retaining and not self._loaded:
@@ -151,8 +150,10 @@ def _connect(address: str, jobs: int, stack: ExitStack) -> Any:
     except ImportError as error:
         raise UsageError("--scheduler needs Dask. Install it with: pip install 'regcli[dask]'") from error
     if address == "local":
-        # Dask would otherwise leave these variables set in this process.
-        stack.enter_context(dask.config.set({"distributed.nanny.pre-spawn-environ": {}}))
+        # Dask would otherwise leave variables set in this process, and a folder behind.
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        settings = {"distributed.nanny.pre-spawn-environ": {}, "temporary-directory": folder}
+        stack.enter_context(dask.config.set(settings))
         cluster = LocalCluster(
             n_workers=jobs,
             threads_per_worker=1,
@@ -160,7 +161,6 @@ def _connect(address: str, jobs: int, stack: ExitStack) -> Any:
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,
-            local_directory=stack.enter_context(tempfile.TemporaryDirectory()),
         )
         return stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
     try:

@@ -14,7 +14,7 @@ from regcli.arrays import Floats, Ints, Mask
 from regcli.data import arrow
 from regcli.data.arrow import Strings
 from regcli.data.batch import Labels
-from regcli.data.cells import MISSING_MARKERS, SLOW_MARKERS, Shapes, starts_with, tidy_text
+from regcli.data.cells import COMMON_MARKERS, MISSING_MARKERS, Shapes, starts_with, tidy_text
 from regcli.data.dates import Dates, by_format, date_form
 from regcli.data.numbers import number_evidence, number_label, plain_number
 from regcli.data.reading import Reading
@@ -24,6 +24,7 @@ _CODE = re.compile(r"[A-Za-z][A-Za-z./]*[-_]?[0-9]+[A-Za-z]?")
 _COMMON_SHAPES = 256  # text with more shapes than this is not mostly numbers or dates
 _LONGEST_SHAPE = 400  # longer ones are plainly text, and are kept out of the caches
 _NUMBER_STARTS = b"0123456789+-.($\xc2\xe2"  # the last two begin the other currency signs
+_RARE_MARKERS = arrow.strings(MISSING_MARKERS - COMMON_MARKERS)
 _NINES = str.maketrans("012345678", "9" * 9)
 
 
@@ -160,7 +161,7 @@ def _plain_numbers(cells: Strings, column: ColumnType, reading: Reading) -> Colu
         return _numbers(Cells(cells, reading), column, reading).labels()
 
     return Column(
-        values, lambda: text, labels, tally, np.empty(0, int), not (marked and _has_slow_marker(cells))
+        values, lambda: text, labels, tally, np.empty(0, int), not (marked and _has_rare_marker(cells))
     )
 
 
@@ -188,8 +189,8 @@ def _points(text: Strings, values: Floats) -> Tally:
     return Counter({".": int(points.sum()) - either, "either mark": either})
 
 
-def _has_slow_marker(cells: Strings) -> bool:
-    return bool(arrow.among(cells, arrow.strings(SLOW_MARKERS)).any())
+def _has_rare_marker(cells: Strings) -> bool:
+    return bool(arrow.among(cells, _RARE_MARKERS).any())
 
 
 def _numbers(cells: Cells, column: ColumnType, reading: Reading) -> Column:
@@ -209,7 +210,7 @@ def _numbers(cells: Cells, column: ColumnType, reading: Reading) -> Column:
         lambda: spelt,
         _number_labels,
         cells.tally(),
-        simple and not _has_slow_marker(cells.text),
+        simple and not _has_rare_marker(cells.text),
     )
 
 

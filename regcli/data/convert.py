@@ -60,6 +60,7 @@ class Plan:
     types: Mapping[str, ColumnType]
     reading: Reading
     spelling: Spelling | None = None
+    keep: bool = True  # whether its batches are the ones to keep between passes
     verbatim: frozenset[str] = frozenset()  # columns that the tidy spelling leaves as written
     messy: set[str] = field(default_factory=set, compare=False)  # learnt on the way; affects only speed
 

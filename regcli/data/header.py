@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice
@@ -22,10 +22,10 @@ _BAD_NUMBER = re.compile(r"[-+]?inf(inity)?$|[<>~]? ?\d(?!/)", re.IGNORECASE)  #
 
 def sample(head: bytes, delimiter: str, encoding: str, offset: int = 0) -> list[Record]:
     """The first records, with trimmed cells."""
-    return trimmed(list(islice(records(head, delimiter, encoding, offset), SAMPLE_RECORDS)))
+    return trimmed(islice(records(head, delimiter, encoding, offset), SAMPLE_RECORDS))
 
 
-def trimmed(rows: Sequence[Record]) -> list[Record]:
+def trimmed(rows: Iterable[Record]) -> list[Record]:
     return [Record(row.start, row.end, list(map(str.strip, row.cells))) for row in rows]
 
 

@@ -134,7 +134,3 @@ def _cells(text: str, delimiter: str) -> list[str]:
         else cell
         for cell in cells
     ]
-
-
-def count_lines(data: bytes) -> int:
-    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")

@@ -35,7 +35,8 @@ class ColumnType:
     def stray_problem(self, name: str, cell: str, count: int) -> str:
         others = f" (and {count - 1:,} more such cell{'s' * (count > 2)})" if count > 1 else ""
         shown = cell if len(cell) <= _LONGEST_SHOWN else cell[:_LONGEST_SHOWN] + "..."
-        fixes = f"--na {shlex.quote(shown)} if it means missing, or --categorical {shlex.quote(name)}"
+        token = shlex.quote(cell) if cell == shown and cell.isprintable() else "TOKEN"
+        fixes = f"--na {token} if it means missing, or --categorical {shlex.quote(name)}"
         if self.kind == "date":
             fixes = f"--date-format for another spelling, {fixes}"
         elif re.fullmatch(r"[-+]?[\d.,]+", cell):

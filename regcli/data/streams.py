@@ -1,6 +1,5 @@
 """Bytes that can be read again from any offset, whether they come from a file, a pipe or a decompressor."""
 
-import codecs
 import io
 import os
 import sys
@@ -170,22 +169,3 @@ def compression(source: Bytes) -> str | None:
 def decompressed(source: Bytes, codec: str) -> Iterator[bytes]:
     with pa.CompressedInputStream(pa.PythonFile(_Reader(source), "r"), codec) as stream:
         yield from iter(lambda: stream.read(CHUNK), b"")
-
-
-def transcoded(source: Bytes, encoding: str) -> Iterator[bytes]:
-    """The same text in UTF-8."""
-    try:
-        for text in codecs.iterdecode(chunks(source), encoding):
-            yield text.encode()
-    except UnicodeError as error:
-        raise DataError(
-            f"{source.name} is not {encoding} text. Name its encoding with --encoding."
-        ) from error
-
-
-def fitting_encodings(data: bytes, candidates: list[str]) -> list[str]:
-    """The candidates that can decode `data`, the likeliest first."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(data, cp_isolation=candidates, threshold=10, preemptive_behaviour=False)
-    return [encoding for match in matches for encoding in match.could_be_from_charset]

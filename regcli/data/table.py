@@ -161,6 +161,9 @@ class Table:
             if name in self._settled and self._schema.is_ambiguous(name, column):
                 raise DataError(f"{self.name}: {column.ambiguity(name)}")
 
+    def _note(self, notes: Iterable[Note]) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
     def _require_local(self) -> None:
         if self.distributed:
             raise UsageError("This needs the rows on one machine, so it cannot be used with --scheduler.")
@@ -189,14 +192,14 @@ class Table:
         index, findings = self._runner.index, Findings()
         every = every if index.complete else 1
         learning = every == 1 and not self._settled.issuperset(plan.selected)
-        with closing(self._runner.visit(plan, work, every, merge, keep=plan is self._plan)) as visits:
+        with closing(self._runner.visit(plan, work, every, merge)) as visits:
             for visit in visits:
                 if learning or plan.spelling == "tidy":
                     findings.absorb(visit.findings, visit.start)
                 yield from visit.results
         if self.row_count is None:
             self.row_count, self.batch_count = index.rows(), len(index.filled())
-            self.notes += [note for note in index.notes() if note not in self.notes]
+            self._note(index.notes())
         if plan.spelling == "tidy":
             self.tidied = +findings.tidied
         if learning:
@@ -212,8 +215,9 @@ class Table:
     def _settle(self, columns: Sequence[str]) -> None:
         """Read these columns to the end, only to learn their types."""
         while not self._settled.issuperset(columns):
+            plan = replace(self._plan, values=tuple(columns), labels=(), keep=False)
             with suppress(Retyped):
-                deque(self._pass(replace(self._plan, values=tuple(columns), labels=()), lambda _: None), 0)
+                deque(self._pass(plan, lambda _: None), maxlen=0)
 
     def _stream_tidy(self, work: Callable[[Converted], T]) -> Iterator[T]:
         before = self._plan.types
@@ -223,11 +227,10 @@ class Table:
             raise Retyped
         unsure = [name for name in self.columns if self._schema.is_ambiguous(name, types[name])]
         for name in unsure:
-            note = Note("ambiguous", f"Left as written: {types[name].ambiguity(name)}", (name,))
-            self.notes += [note] * (note not in self.notes)
+            self._note([Note("ambiguous", f"Left as written: {types[name].ambiguity(name)}", (name,))])
         # With nothing beside it, NA may as well be Namibia.
         markers = [name for name in self.columns if not self._schema.tallies[name]["filled"]]
-        verbatim = frozenset(unsure + markers * (not self._reading.na))
+        verbatim = frozenset(unsure + ([] if self._reading.na else markers))
         yield from self._pass(replace(self._plan, spelling="tidy", verbatim=verbatim), work)
 
     def _stream_as_written(self, work: Callable[[Converted], T]) -> Iterator[T]:

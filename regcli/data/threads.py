@@ -81,10 +81,10 @@ class Threads:
         return converted
 
     def visit(
-        self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: object, *, keep: bool
+        self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: object
     ) -> Generator[Visit, None, None]:
-        """Do `work` on each batch, leaving the caller to merge. `keep`: the kept batches suit `plan`."""
-        task = partial(self._one, plan, work, self._store if keep else None)
+        """Do `work` on each batch, leaving the caller to merge."""
+        task = partial(self._one, plan, work, self._store if plan.keep and not plan.spelling else None)
         known = self.index.filled()[::every] if self.index.complete else []
         tasks: Iterable[Callable[[], tuple[float, Visit]]]
         if known:

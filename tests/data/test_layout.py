@@ -176,6 +176,7 @@ def test_a_bad_row_is_refused_with_its_line(write, small_blocks, row, words, bef
         ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "line 2: the row has 3"),
         ("a,b,c\n1,2,\n1,2,3\n1,2,\n4,1,200,\n", "line 5"),
         ("a,b,c\n1,2,3,\n1,2,3,\n1,2,3,\n1,2,\n", "line 5: the row has 2"),
+        ("a,b,c\n" + "1,2,\n" * 5 + "4,1,200,\n", "line 7"),
         ("g,x\nHull,n.d.\nYork,2\nLeeds,3\n", "line 2.*n.d."),
         (random.Random(0).randbytes(5000), "binary"),
         (bytes(5000), "binary"),
