@@ -32,6 +32,9 @@ class BasisChange:
     def transposed(self) -> BasisChange:
         return BasisChange([(source, to, factor) for to, source, factor in self.moves])
 
+    def absolute(self) -> BasisChange:
+        return BasisChange([(to, source, abs(factor)) for to, source, factor in self.moves])
+
     def __call__(self, values: Floats) -> Floats:
         result = np.zeros_like(values)
         with np.errstate(over="ignore", invalid="ignore"):

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regcli.arrays import Floats, Ints
+from regcli.arrays import Ints
 from regcli.design.profile import NumberFacts, Profile, sorted_levels
 from regcli.design.terms import INTERCEPT, Formula, Term, Variable, power_suffix
 from regcli.errors import DataError, UsageError, nearest

@@ -71,6 +71,11 @@ class Encoder:
             row += block.width
         return Matrix(dense, self.dense_at, self._sparse_part(chunk, powers, codes), self._sparse_at)
 
+    def columns_read(self, chunk: Chunk) -> Chunk:
+        """The chunk with only the numbers that `design` needs."""
+        columns = list(dict.fromkeys(each.column for each in (*self._direct, *self._indirect)))
+        return replace(chunk, positions={name: at for at, name in enumerate(columns)}, matrix=chunk.block(columns))
+
     def targets(self, chunk: Chunk) -> Floats:
         targets = np.empty((len(self._blueprint.formula.targets), chunk.size), dtype=chunk.matrix.dtype)
         for row, target in zip(targets, self._blueprint.formula.targets, strict=True):

@@ -65,6 +65,11 @@ class Term:
         return tuple(sorted(variable for variable in self.variables if variable.is_category))
 
     @property
+    def is_plain(self) -> bool:
+        """One column as it stands, so that its coefficient is its effect."""
+        return [(power, variable.function in FUNCTIONS) for variable, power in self.factors] == [(1, False)]
+
+    @property
     def name(self) -> str:
         return ":".join(variable.name + power_suffix(power) for variable, power in self.factors)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from regcli.arrays import Floats, Ints, Mask
 from regcli.data.batch import Batch, Labels
 from regcli.data.table import Table
 from regcli.errors import DataError, RowError
+from regcli.numerics.rows import row_noise
 
 T = TypeVar("T")
 
@@ -113,17 +115,14 @@ class View:
     def head(self) -> View:
         return replace(self, every=0)
 
+    @property
+    def applied(self) -> Step:
+        """The steps as one. It holds no reference to the table, so that it can be sent to a cluster."""
+        return partial(reduce, lambda chunk, step: step(chunk), self.steps)
+
     def after_steps(self, function: Callable[[Chunk], T]) -> Callable[[Batch], T]:
-        """Holds no reference to the table, so that it can be sent to a cluster."""
-        steps = self.steps
-
-        def run(batch: Batch) -> T:
-            chunk = Chunk.of(batch)
-            for step in steps:
-                chunk = step(chunk)
-            return function(chunk)
-
-        return run
+        applied = self.applied
+        return lambda batch: function(applied(Chunk.of(batch)))
 
     def scan(self, summarise: Callable[[Chunk], T], merge: Callable[[T, T], T]) -> T:
         if not self.every:
@@ -132,6 +131,11 @@ class View:
 
     def stream(self, transform: Callable[[Chunk], T]) -> Iterator[T]:
         return self.table.stream(self.after_steps(transform), every=self.every)
+
+    def sampled(self, count: int, most: int, seed: int) -> Chunk:
+        """Of its `count` rows: all, or about `most` picked by their numbers and the seed alone."""
+        some = self if count <= most else self.where(lambda chunk: row_noise(chunk.index, seed) < most / count)
+        return concatenated(some.collect(lambda chunk: chunk))
 
     def collect(self, transform: Callable[[Chunk], T]) -> list[T]:
         """One result a batch, in order. Unlike `stream`, it runs on a cluster too."""

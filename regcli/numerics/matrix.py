@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -142,3 +143,21 @@ class Matrix:
         if self.sparse is not None:
             whole[self.sparse_at] = self.sparse.T.toarray()
         return whole.T
+
+
+@dataclass(frozen=True)
+class RowVariance:
+    """x'Vx for each row, from a root of V = root @ root.T."""
+
+    root: Floats
+
+    @cached_property
+    def _form(self) -> Floats:
+        return self.root @ self.root.T
+
+    def __call__(self, x: Matrix) -> Floats:
+        if x.sparse is not None:
+            return np.maximum(x.quadratic(self._form), 0)
+        # Through the root nothing cancels, but for sparse rows that would cost a dense product.
+        projected = x.times(self.root)
+        return np.einsum("ij,ij->j", projected, projected)

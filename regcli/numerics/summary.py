@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from regcli.numerics.triangular import DEPENDENT, column_root, invert_upper, len
 
 # Cross-products lose about as many digits as the worst variance inflation has. This leaves twelve.
 SAFE_INFLATION = 1e4
+_EXACT_FIT = 1e-13  # of a target's length: residuals below it are rounding
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ class Summary:
         """Of the first target. Centring needs the intercept to be the first column."""
         return float(np.sum(self.root[int(centred) :, self.width] ** 2))
 
+    def shifted(self, amounts: Floats) -> Summary:
+        """With constants added to the targets, which changes only the intercept's row."""
+        root = self.root.copy()
+        root[0, self.width :] += amounts * root[0, 0]
+        return replace(self, root=root)
+
     def take(self, columns: Ints) -> Summary:
         """The summary of some columns of X, in any order, and some targets."""
         if np.array_equal(columns, np.arange(len(self.root))):
@@ -93,6 +100,7 @@ class Summary:
         return change
 
 
-def dependence_floor(column_lengths: Floats, rounding: float) -> Floats:
-    """`rounding` is the relative error that the cells brought with them."""
-    return max(DEPENDENT, rounding) * column_lengths
+def dependence_floor(column_lengths: Floats, rounding: float, width: int) -> Floats:
+    """`rounding` is the relative error that the cells of X brought with them."""
+    shares = np.where(np.arange(len(column_lengths)) < width, max(DEPENDENT, rounding), _EXACT_FIT)
+    return shares * column_lengths

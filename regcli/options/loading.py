@@ -17,8 +17,8 @@ _CANDIDATE_GROUPS = ("Terms", "Model", "Solver", "Selection")
 _CANDIDATE_KEYS = ("formula", "features", "exclude", "se", "lags")
 _FORMULA_REPLACES = ("target", "features", "degree", "interactions")
 _FORMAT_BY_SUFFIX = {
-    **{".json": "json", ".jsonl": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"},
-    **{".tex": "latex", ".html": "html", ".htm": "html", ".parquet": "parquet", ".txt": "table"},
+    ".json": "json", ".jsonl": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown",
+    ".tex": "latex", ".html": "html", ".htm": "html", ".parquet": "parquet", ".txt": "table",
 }
 
 

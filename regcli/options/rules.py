@@ -30,7 +30,6 @@ def _models_but(*kinds: str) -> tuple[str, ...]:
 
 _PENALTY = (*_each("--model", PENALISED), "--alpha")
 _ROBUST_MODELS = _each("--model", ROBUST)
-_ROBUST_ERRORS = _each("--se", ERRORS[1:])
 _DESCENTS = _each("--solver", DESCENTS)
 _STEPWISE = _each("--select", ("stepwise", "forward", "backward"))
 _CHOOSING = ("--select", "--max-vif", "--degree auto")
@@ -61,7 +60,6 @@ CONFLICTS: tuple[tuple[tuple[str, ...], tuple[str, ...], str], ...] = (
     (_PENALTY, ("--solver",), "penalised fits have one solver"),
     (_ROBUST_MODELS, ("--se", "--solver"), "that model has a method of its own"),
     (_ROBUST_MODELS, _STEPWISE, "that model has no AIC or BIC; use --select rfe"),
-    (("--select",), _ROBUST_ERRORS, "a selected model reports no errors"),
     (
         ("--model theil-sen",),
         ("--weights", "--degree", "--interactions", "--no-intercept", *_CHOOSING),

@@ -1,8 +1,9 @@
 """The report of `diagnose`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from regcli.report.base import IN_JSON_IF_SET
 from regcli.report.fit import FitReport
 
 Status = Literal["pass", "note", "warn", "fail", "skipped"]
@@ -20,6 +21,7 @@ class Check:
 
 @dataclass(frozen=True, kw_only=True)
 class ResidualTest:
+    response: str | None = field(default=None, metadata=IN_JSON_IF_SET)
     id: str
     statistic: float | None
     p_value: float | None
@@ -37,6 +39,7 @@ class VifRow:
 
 @dataclass(frozen=True, kw_only=True)
 class InfluenceRow:
+    response: str | None = field(default=None, metadata=IN_JSON_IF_SET)
     row: int
     cooks_d: float | None
     leverage: float

@@ -1,0 +1,1 @@
+"""The figures of the modelling commands, as bounded series."""

@@ -1,0 +1,121 @@
+"""The fit under diagnosis, as rows on which every family looks like least squares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from regcli.arrays import Floats
+from regcli.data.batch import Kind
+from regcli.design.profile import Profile
+from regcli.design.terms import Formula
+from regcli.fitting.estimate import Estimate
+from regcli.fitting.estimators import estimate
+from regcli.fitting.sample import Design, Sample
+from regcli.fitting.training import Training
+from regcli.numerics.families import GAUSSIAN, Family
+from regcli.numerics.matrix import RowVariance
+from regcli.numerics.rows import Rows, add
+from regcli.numerics.triangular import gram_root, invert_upper
+from regcli.options import Options
+
+_LEAST_VARIANCE = 1e-12  # of a fitted probability or count, so that a Pearson residual stays finite
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    estimate: Estimate
+    profile: Profile  # of its rows
+    options: Options  # as the user gave them, or as a saved model was fitted
+    explicit: Options  # the same, with the terms named outright
+    file: str
+    kinds: Mapping[str, Kind]
+    order: str | None
+    training: Training | None  # None for a saved model, which is not refitted
+
+    @property
+    def sample(self) -> Sample:
+        return self.estimate.sample
+
+    @property
+    def formula(self) -> Formula:
+        return self.estimate.blueprint.formula
+
+    @property
+    def count(self) -> int:
+        return self.sample.summary.count
+
+    @property
+    def rank(self) -> int:
+        return self.sample.summary.rank
+
+    @property
+    def dof(self) -> int:
+        return self.count - self.rank
+
+    @property
+    def is_linear(self) -> bool:
+        return self.estimate.family is GAUSSIAN
+
+    @cached_property
+    def working(self) -> Design:
+        """x is times the root of the working weight, and y is the residual on that scale (Pearson's).
+
+        The extras are `eta`, `actual` and `scale`, that root.
+        """
+        family, coefficients = self.estimate.family, self.estimate.doubles
+
+        def with_eta(rows: Rows) -> Rows:
+            eta = rows.x.times(coefficients)[0] + (0 if rows.offset is None else rows.offset)
+            return replace(rows, extras={"eta": eta, "actual": rows.y})
+
+        fitted = replace(self.sample, design=self.sample.design.mapped(with_eta))
+        return fitted.conditioned.mapped(lambda rows: _scaled(family, rows))
+
+    @cached_property
+    def _products(self) -> Floats:
+        return self.working.scan(lambda rows: rows.x.beside(rows.targets).gram(), add).array()
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """A root of the working (X'X)^-1. A column that the weights wipe out gets zeros."""
+        upper = gram_root(self._products[:-1, :-1])
+        live = np.ix_(*[np.flatnonzero(upper.diagonal())] * 2)
+        inverse = np.zeros_like(upper)
+        inverse[live] = invert_upper(upper[live])
+        return inverse
+
+    @cached_property
+    def leverage(self) -> RowVariance:
+        return RowVariance(self.inverse)
+
+    @property
+    def rss(self) -> float:
+        return float(self._products[-1, -1])
+
+    @cached_property
+    def drift(self) -> Floats:
+        """The residuals' own regression on x: zero for an exact fit on these rows, but not for a saved one."""
+        return self.inverse @ (self.inverse.T @ self._products[:-1, -1])
+
+    @property
+    def drift_squares(self) -> float:
+        return float(self.drift @ self._products[:-1, -1])
+
+    def refitted(self, formula: Formula) -> Subject:
+        assert self.training is not None
+        options = self.explicit.but(alpha=self.estimate.alpha)
+        return replace(self, estimate=estimate(self.training, formula, options))
+
+
+def _scaled(family: Family, rows: Rows) -> Rows:
+    mean = family.mean(rows.extras["eta"][None])[0]
+    if family is GAUSSIAN and rows.weights is None:
+        return replace(rows, targets=(rows.y - mean)[None], extras={**rows.extras, "scale": np.ones(rows.size)})
+    variance = np.maximum(family.variance(mean), _LEAST_VARIANCE)
+    scale = np.sqrt(rows.weighted(variance))
+    residuals = (rows.y - mean) / variance * scale
+    return replace(rows, x=rows.x.scaled(scale), targets=residuals[None], extras={**rows.extras, "scale": scale})

@@ -1,0 +1,126 @@
+"""Robust covariances, for least squares and the other families alike: HC0-3, HAC and clustered."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regcli.arrays import Floats, Ints
+from regcli.design.profile import Profile, label_counts
+from regcli.errors import DataError, UsageError, listing
+from regcli.fitting.estimate import Estimate
+from regcli.fitting.sample import Design
+from regcli.fitting.training import Training
+from regcli.fitting.validation import FULL_LEVERAGE
+from regcli.notes import Note
+from regcli.numerics.families import Family
+from regcli.numerics.matrix import Gram, Matrix, RowVariance
+from regcli.numerics.rows import Rows, add
+from regcli.numerics.sandwich import ClusterSums, Serial, newey_west_lags
+from regcli.numerics.triangular import gram_root
+from regcli.options import Options
+
+_FEW_CLUSTERS = 30  # with fewer, clustered errors tend to be too small
+_LEVERAGE_POWERS = {"hc2": 0.5, "hc3": 1.0}
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """Each row's share of the gradient, in the conditioned columns."""
+
+    family: Family
+    coefficients: Floats
+
+    def residuals_and_variance(self, rows: Rows) -> tuple[Floats, Floats]:
+        mean = self.family.mean(rows.x.times(self.coefficients) + (0 if rows.offset is None else rows.offset))
+        return rows.weighted(self.family.observed(rows.y) - mean), rows.weighted(self.family.variance(mean)[0])
+
+    def __call__(self, rows: Rows) -> Matrix:
+        residuals, _ = self.residuals_and_variance(rows)
+        if len(residuals) == 1:
+            return rows.x.scaled(residuals[0])
+        return Matrix.of_columns(np.concatenate([rows.x.to_array().T * each for each in residuals]))
+
+
+def with_robust_errors(estimate: Estimate, training: Training, options: Options, order: str | None) -> Estimate:
+    """`estimate` has its classical covariance, whose root is the sandwich's bread."""
+    kind, sample = options.se, estimate.sample
+    if kind in (None, "classical") or estimate.root is None or estimate.sigma == 0:
+        return estimate
+    scale, outputs = estimate.sigma or 1.0, estimate.family.outputs
+    bread = np.concatenate([sample.to_conditioned(part) for part in np.split(estimate.root / scale, outputs)])
+    scores = _Scores(estimate.family, sample.to_conditioned(estimate.doubles))
+    count, size = sample.summary.count, sample.summary.rank * outputs
+    dof, notes, small_sample = estimate.dof, [], count / max(count - size, 1)
+    if kind == "cluster":
+        column = str(training.setup.roles.cluster)
+        sums = _cluster_sums(sample.conditioned, scores, column)
+        clusters = sums.shape[1]
+        meat = sums @ sums.T * clusters / (clusters - 1) * small_sample * (count - 1) / count
+        dof, described = dof and clusters - 1, f"clustered by {column}, {clusters:,} clusters"
+        if clusters < _FEW_CLUSTERS:
+            notes.append(Note("few_clusters", f"With only {clusters} clusters, the errors may be too small.", (column,)))
+    elif kind == "hac":
+        lags = newey_west_lags(count) if options.lags is None else options.lags
+        if lags >= count:
+            raise UsageError(f"--lags {lags} must be less than the {count:,} rows.")
+        unsorted = unsorted_by(order, training.book.prepared.profile)
+        meat = serial_sums(sample.conditioned, scores, lags, unsorted).total * small_sample
+        described = f"HAC, {lags} lags, in {f'order of {order}' if order else 'file order'}"
+    else:
+        gram, alone = sample.conditioned.scan(_squared_scores(scores, bread, scale, _LEVERAGE_POWERS.get(str(kind))), add)
+        meat, described = gram.array() * (small_sample if kind == "hc1" else 1), str(kind).upper()
+        notes += _leverage_notes(np.concatenate(alone), described)
+    root = bread @ (bread.T @ gram_root(meat).T)
+    return replace(estimate, root=sample.root_from_conditioned(root), dof=dof, errors=described).noted(*notes)
+
+
+def _squared_scores(scores: _Scores, bread: Floats, scale: float, power: float | None) -> Callable[[Rows], tuple[Gram, list[Ints]]]:
+    row_variance = RowVariance(bread)
+
+    def summarise(rows: Rows) -> tuple[Gram, list[Ints]]:
+        if power is None:
+            return scores(rows).gram(), [rows.index[:0]]
+        residuals, variance = scores.residuals_and_variance(rows)
+        leverage = variance * row_variance(rows.x)
+        is_alone = leverage > FULL_LEVERAGE
+        inflated = residuals[0] / np.where(is_alone, 1, 1 - leverage) ** power
+        return rows.x.scaled(np.where(is_alone, scale * np.sqrt(variance), inflated)).gram(), [rows.index[is_alone]]
+
+    return summarise
+
+
+def _leverage_notes(rows: Ints, errors: str) -> list[Note]:
+    message = (
+        f"Leverage is 1 in row{'s' * (len(rows) > 1)} {listing(rows + 1)}: such a row alone sets a coefficient, "
+        f"and {errors} cannot estimate its variance, so the pooled variance stands in."
+    )
+    return [Note("full_leverage", message)] if len(rows) else []
+
+
+def _cluster_sums(design: Design, scores: _Scores, column: str) -> Floats:
+    ids = {label: at for at, label in enumerate(label_counts(design.view, [column])[column])}
+    if len(ids) < 2:
+        raise DataError(f"--cluster needs at least two clusters, and {column} has one value in the rows used.")
+    by_cluster = design.with_extra("cluster", lambda chunk: chunk.codes(column, ids))
+    return by_cluster.scan(lambda rows: ClusterSums.of(scores(rows), rows.extras["cluster"]), operator.add).joined()[1]
+
+
+def unsorted_by(order: str | None, profile: Profile) -> str | None:
+    """The column that sets the rows' order, unless the file is in that order already."""
+    return None if order is None or profile.number(order).is_sorted else order
+
+
+def serial_sums(design: Design, scores: Callable[[Rows], Matrix], lags: int, time: str | None) -> Serial:
+    """In file order, or else sorted by `time`, which holds every row's scores in memory."""
+    if time is None:
+        return design.scan(lambda rows: Serial.of(scores(rows), lags), operator.add)
+    if design.view.table.distributed:
+        raise UsageError(f"With --scheduler, the files must be sorted by the --time column, {time}.")
+    timed = design.with_extra("time", lambda chunk: chunk.numbers(time))
+    pieces = timed.collect(lambda rows: np.vstack([rows.extras["time"], scores(rows).to_array().T]))
+    whole = np.concatenate(pieces, axis=1)
+    return Serial.of(Matrix.of_columns(whole[1:].take(whole[0].argsort(kind="stable"), axis=1)), lags)

@@ -1,0 +1,49 @@
+"""Sends a formula to the estimator that the options name."""
+
+from dataclasses import replace
+
+from regcli.design.terms import Formula
+from regcli.fitting.estimate import Estimate, require_enough_rows
+from regcli.fitting.least_squares import (
+    feasible_weights,
+    least_squares,
+    normal_equations,
+    with_classical_errors,
+)
+from regcli.fitting.likelihood import descended, maximum_likelihood
+from regcli.fitting.penalised import penalised_fit
+from regcli.fitting.robust import robust_fit
+from regcli.fitting.training import Training
+from regcli.options.fields import DESCENTS, GENERALISED, PENALISED, ROBUST, Options
+from regcli.report.fit import SolverInfo
+
+
+def is_penalised(options: Options) -> bool:
+    return options.model in PENALISED or options.alpha is not None
+
+
+def is_exact_least_squares(options: Options) -> bool:
+    return options.model == "ols" and options.solver in ("auto", "qr") and options.weights != "auto"
+
+
+def estimate(training: Training, formula: Formula, options: Options, final: bool = False) -> Estimate:
+    """Only a `final` fit gets the covariance and the path that cost extra to find."""
+    kind = options.model or "ols"
+    if is_penalised(options):
+        return penalised_fit(training, formula, kind, options, final)
+    sample = training.sample(formula)
+    require_enough_rows(sample)
+    if kind in ROBUST:
+        return robust_fit(sample, kind, options, final)
+    if kind in GENERALISED:
+        exact = maximum_likelihood(sample, kind, final)
+    elif options.weights == "auto":
+        weighted, log_variance = feasible_weights(sample)
+        exact = replace(least_squares(weighted), log_variance=log_variance)
+    elif options.solver == "newton":
+        exact = with_classical_errors(maximum_likelihood(sample, kind, final))
+    elif options.solver == "normal":
+        exact = normal_equations(sample)
+    else:
+        exact = replace(least_squares(sample), solver=SolverInfo(name="qr") if options.solver == "qr" else None)
+    return descended(exact, options) if options.solver in DESCENTS else exact

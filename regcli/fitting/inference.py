@@ -1,0 +1,154 @@
+"""Coefficients with their errors, and Wald tests of whole terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from regcli.arrays import Floats, Ints
+from regcli.design.basis import BasisChange
+from regcli.design.terms import Term
+from regcli.fitting.collinearity import kept_positions
+from regcli.fitting.estimate import Estimate
+from regcli.fitting.sample import Sample
+from regcli.model.equation import Equation
+from regcli.numerics.distributions import chi2_p, critical_value, f_p, two_sided_p
+from regcli.numerics.families import GAUSSIAN
+from regcli.numerics.summary import Summary
+from regcli.numerics.triangular import column_root, invert_upper, lengths
+from regcli.report.fit import AnovaRow, Coefficient, ManovaRow
+
+_SINGULAR = 1e-6  # of a standard error: cross-products resolve no less
+
+
+def finite(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def coefficient_rows(equation: Equation, level: float, summary: Summary | None = None) -> list[Coefficient]:
+    blueprint, outputs = equation.blueprint, equation.family.outputs
+    to_plain, rows = BasisChange.to_plain(blueprint), []
+    classes = blueprint.classes[1:] if equation.kind == "softmax" else [None]
+    roots = [None] * outputs if equation.root is None else np.split(equation.root, outputs)
+    units = _standard_units(equation, summary)
+    for class_, estimates, root in zip(classes, equation.plain.T, roots, strict=True):
+        with np.errstate(all="ignore"):
+            errors = np.nan * estimates if root is None else row_lengths(to_plain(root)) + 0 * estimates
+            statistics = np.where(errors > 0, estimates / errors, np.nan)
+            margins = errors * critical_value(level, equation.dof)
+            figures = {
+                "estimate": estimates,
+                "std_error": errors,
+                "statistic": statistics,
+                "p_value": two_sided_p(statistics, equation.dof),
+                "conf_low": estimates - margins,
+                "conf_high": estimates + margins,
+                "standardized": estimates * units,
+                **({} if equation.family is GAUSSIAN else {"ratio": np.exp(estimates)}),
+            }
+        rows += [
+            Coefficient(term=name, class_=class_, **{key: finite(values[at]) for key, values in figures.items()})  # type: ignore[arg-type]
+            for at, name in enumerate(blueprint.column_names)
+        ]
+    return rows
+
+
+def row_lengths(rows: Floats) -> Floats:
+    """Scaled first, since a high power's error may be too small to square."""
+    largest = np.abs(rows).max(axis=1, keepdims=True, initial=np.finfo(float).tiny)
+    return lengths((rows / largest).T) * largest[:, 0]
+
+
+def _standard_units(equation: Equation, summary: Summary | None) -> Floats:
+    """Each plain column's SD, over the target's if it has one."""
+    blueprint = equation.blueprint
+    if summary is None or not blueprint.formula.intercept:
+        return np.full(blueprint.width, np.nan)
+    plain = BasisChange.to_working(blueprint).transposed()(summary.root[1:, : summary.width].T.copy())
+    unit = summary.total_squares(True) ** 0.5 if equation.family is GAUSSIAN else summary.root[0, 0]
+    with np.errstate(all="ignore"):
+        return np.append(np.nan, row_lengths(plain[1:]) / unit)
+
+
+def without_tests(row: Coefficient) -> Coefficient:
+    return replace(row, statistic=None, p_value=None, conf_low=None, conf_high=None)
+
+
+def _whitened(values: Floats, root: Floats) -> Floats | None:
+    """Z with Z'Z = values' V^-1 values for V = root @ root.T, unless V is singular."""
+    upper = column_root(root.T, _SINGULAR * lengths(root.T))
+    return invert_upper(upper).T @ values if upper.diagonal().all() else None
+
+
+def _type_two(sample: Sample) -> Iterator[tuple[str, Ints, Ints]]:
+    """Each term's columns, and those of the interactions that contain it, which its test leaves out."""
+    families = {name: (set(terms[0].variables), terms) for name, terms in sample.blueprint.families.items()}
+    products = [family for family in families.values() if len(family[0]) > 1]
+    for name, (variables, terms) in families.items():
+        above = [term for others, theirs in products if variables < others for term in theirs]
+        if len(own := _kept_columns(sample, terms)):
+            yield name, own, _kept_columns(sample, above)
+
+
+def _kept_columns(sample: Sample, terms: Sequence[Term]) -> Ints:
+    return sample.summary.kept[kept_positions(sample, list(terms))]
+
+
+def _wald(estimate: Estimate, own: Ints, above: Ints) -> tuple[float, int] | None:
+    """The chi-squared statistic for `own`, given `above`, and its degrees of freedom."""
+    if estimate.root is None:
+        return None
+    starts = estimate.blueprint.width * np.arange(estimate.family.outputs)
+    at = np.concatenate([np.add.outer(starts, columns).ravel() for columns in (above, own)])
+    whitened = _whitened(estimate.doubles.T.ravel()[at], estimate.root[at])
+    df = len(own) * len(starts)
+    return None if whitened is None else (float(whitened[-df:] @ whitened[-df:]), df)
+
+
+def anova_rows(estimate: Estimate) -> list[AnovaRow]:
+    rows = []
+    for name, own, above in _type_two(estimate.sample) if estimate.root is not None else ():
+        row = AnovaRow(term=name, df=len(own) * estimate.family.outputs)
+        if found := _wald(estimate, own, above):
+            chi2, df = found
+            if estimate.dof is None:
+                row = replace(row, chi2=chi2, p_value=chi2_p(chi2, df))
+            else:
+                squares = chi2 * estimate.sigma**2 if estimate.sigma and estimate.errors == "classical" else None
+                row = replace(row, sum_sq=squares, f=chi2 / df, p_value=f_p(chi2 / df, df, estimate.dof))
+        rows.append(row)
+    return rows
+
+
+def overall_wald_f(estimate: Estimate) -> float | None:
+    slopes = _kept_columns(estimate.sample, estimate.blueprint.formula.terms)
+    found = _wald(estimate, slopes, slopes[:0]) if len(slopes) else None
+    return found and found[0] / found[1]
+
+
+def manova_rows(sample: Sample) -> list[ManovaRow]:
+    """Type II, with Pillai's trace and its F approximation. `sample` has several targets."""
+    summary = sample.summary
+    residuals, dof, targets = summary.residuals, summary.count - summary.rank, len(summary.residuals)
+    if not residuals.diagonal().all():
+        return []
+    root, scaled, rows = summary.spread_out(summary.inverse), summary.coefficients @ invert_upper(residuals), []
+    for name, own, above in _type_two(sample):
+        at = np.concatenate([above, own])
+        if (whitened := _whitened(scaled[at], root[at])) is None:
+            continue
+        eigenvalues = np.linalg.svd(whitened[len(above) :], compute_uv=False) ** 2
+        pillai, size = float(np.sum(eigenvalues / (1 + eigenvalues))), min(targets, len(own))
+        top, bottom = size * max(targets, len(own)), size * (dof - targets + size)
+        f = bottom / top * pillai / float(np.sum(1 / (1 + eigenvalues)))
+        wilks = float(np.prod(1 / (1 + eigenvalues)))
+        rows.append(ManovaRow(term=name, df=len(own), pillai=pillai, wilks=wilks, f=f, p_value=f_p(f, top, bottom)))
+    return rows
+
+
+def residual_correlations(residuals: Floats) -> tuple[tuple[float, ...], ...]:
+    with np.errstate(invalid="ignore"):
+        units = residuals / lengths(residuals)
+    return tuple(map(tuple, (units.T @ units).tolist()))

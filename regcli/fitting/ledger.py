@@ -1,0 +1,132 @@
+"""Cross-products by part of the rows, from which the summary of any set of parts follows with no pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from regcli.arrays import Floats, Ints
+from regcli.design.blueprint import Blueprint
+from regcli.fitting.sample import Design
+from regcli.numerics.matrix import Gram
+from regcli.numerics.rows import Rows, add
+from regcli.numerics.summary import SAFE_INFLATION, Summary, dependence_floor
+from regcli.numerics.triangular import gram_root, invert_upper, lengths
+
+PART = "part"  # the extra that holds each row's part
+_PART_INFLATION = 100 * SAFE_INFLATION  # a part may be worse than the whole, and still have ten digits
+_STAND_IN_PIVOT = 1e-7  # of a column's length: about where cross-products lose sight of it
+_CELL_ROUNDING = 8 * np.finfo(float).eps
+
+Products = tuple[Gram, int, Floats]  # with the count of rows, and Summary.log_scale
+ByPart = Mapping[int, Products]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The products are of [X, y - shift] @ change."""
+
+    blueprint: Blueprint
+    products: ByPart = field(default_factory=dict)
+    change: Floats | None = None
+    _summaries: dict[frozenset[int], tuple[Summary, Summary]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def _shift(self) -> Floats:
+        formula, scalings = self.blueprint.formula, self.blueprint.scalings
+        return np.array([scalings[y].centre if formula.intercept and y in scalings else 0 for y in formula.targets])
+
+    def products_of(self, rows: Rows) -> ByPart:
+        if PART not in rows.extras:
+            return {0: self._products(rows)}
+        parts = rows.extras[PART]
+        order = np.argsort(parts, kind="stable")
+        pieces = np.split(order, np.flatnonzero(np.diff(parts[order])) + 1)
+        return {int(parts[piece[0]]): self._products(rows.take(piece)) for piece in pieces if len(piece)}
+
+    def _products(self, rows: Rows) -> Products:
+        both = rows.x.beside(rows.targets - self._shift[:, None])
+        both = both if self.change is None else both.recombined(self.change)
+        jacobians = [_log_jacobian(y.function, values) for y, values in zip(self.blueprint.formula.targets, rows.targets, strict=True)]
+        log_weights = 0 if rows.weights is None else np.log(rows.weights).sum() / 2
+        return both.gram(rows.weights), rows.size, np.array(jacobians) + log_weights
+
+    def filled(self, design: Design) -> Ledger:
+        return replace(self, products=design.scan(self.products_of, merge_parts))
+
+    def refined(self, design: Design) -> Ledger:
+        """Scanned again with nearly orthogonal columns, which makes cross-products as exact as QR."""
+        changed = self._changed_summary(self.products)
+        upper, sizes = changed.root.copy(), lengths(changed.root)
+        lost = np.flatnonzero(upper.diagonal() == 0)
+        upper[lost, lost] = np.where(sizes[lost] > 0, _STAND_IN_PIVOT * sizes[lost], 1)
+        change, dense = np.eye(len(upper)), self._dense_at
+        change[:, dense] = invert_upper(upper)[:, dense]
+        return Ledger(self.blueprint, change=change).filled(design)
+
+    @property
+    def loses_digits(self) -> bool:
+        whole = self._changed_summary(self.products)
+        if self.change is not None or whole.count <= whole.width:
+            return False
+        own, total = whole.root.diagonal()[self._dense_at], lengths(whole.root)[self._dense_at]
+        return bool((own**2 * SAFE_INFLATION < total**2).any()) or whole.inflation > SAFE_INFLATION
+
+    def is_reliable(self, parts: Iterable[int]) -> bool:
+        """Whether these parts alone support every column that the whole does."""
+        some, whole = self._changed_summary(parts), self._changed_summary(self.products)
+        same_columns = np.array_equal(some.root.diagonal() > 0, whole.root.diagonal() > 0)
+        return same_columns and some.inflation <= max(_PART_INFLATION, 100 * whole.inflation)
+
+    def summary(self, parts: Iterable[int] | None = None) -> Summary:
+        return self._both(self.products if parts is None else parts)[1]
+
+    def _changed_summary(self, parts: Iterable[int]) -> Summary:
+        return self._both(parts)[0]
+
+    @property
+    def _dense_at(self) -> Ints:
+        return next(iter(self.products.values()))[0].dense_at
+
+    def _both(self, parts: Iterable[int]) -> tuple[Summary, Summary]:
+        key = frozenset(parts)
+        if key not in self._summaries:
+            first, *rest = (self.products[part] for part in sorted(key))
+            for products in rest:
+                first = add(first, products)
+            self._summaries[key] = self._factored(*first)
+        return self._summaries[key]
+
+    def _factored(self, blocks: Gram, count: int, log_scale: Floats) -> tuple[Summary, Summary]:
+        gram, width = blocks.array(), self.blueprint.width
+        offsets = [abs(scaling.centre) / scaling.spread for scaling in self.blueprint.working.values()]
+        rounding = _CELL_ROUNDING * max(offsets, default=0)
+        if self.change is None:
+            floor = dependence_floor(np.sqrt(gram.diagonal()), rounding, width)
+            changed = summary = Summary(gram_root(gram, floor), width, count, log_scale, floor)
+        else:
+            back = invert_upper(self.change)
+            floor = dependence_floor(np.sqrt(np.abs(np.vecdot(back.T, back.T @ gram))), rounding, width)
+            changed = Summary(gram_root(gram, floor / back.diagonal()), width, count, log_scale, floor)
+            summary = replace(changed, root=changed.root @ back)
+        return changed, summary.shifted(self._shift)
+
+
+def merge_parts(left: ByPart, right: ByPart) -> ByPart:
+    return {**left, **{part: add(left[part], own) if part in left else own for part, own in right.items()}}
+
+
+def _log_jacobian(function: str, transformed: Floats) -> float:
+    if function == "sqrt":
+        with np.errstate(divide="ignore"):
+            return -float(np.log(2 * transformed).sum())
+    return -float(transformed.sum()) if function in ("log", "log1p") else 0.0
+
+
+def summarise(blueprint: Blueprint, design: Design, refine: bool | None = None, first: Ledger | None = None) -> Ledger:
+    """Refined where digits are at stake, unless `refine` says otherwise. `first` is a pass already made."""
+    ledger = first or Ledger(blueprint).filled(design)
+    return ledger.refined(design) if (ledger.loses_digits if refine is None else refine) else ledger

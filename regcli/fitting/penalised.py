@@ -1,0 +1,148 @@
+"""Ridge, lasso and elastic net, for least squares and for the other families, with alpha cross-validated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from regcli.arrays import Floats, Mask
+from regcli.design.basis import BasisChange
+from regcli.design.terms import Formula
+from regcli.errors import DataError, UsageError, counted
+from regcli.fitting.estimate import Estimate, PenaltyPath
+from regcli.fitting.likelihood import standardiser
+from regcli.fitting.sample import Sample
+from regcli.fitting.training import Training
+from regcli.model.equation import family_of
+from regcli.notes import Note
+from regcli.numerics.families import GAUSSIAN, Family
+from regcli.numerics.newton import newton, newton_path, null_alphas
+from regcli.numerics.penalty import Penalty, alpha_grid, elastic_net_path
+from regcli.numerics.rows import Rows, add
+from regcli.options import Options
+from regcli.progress import task
+from regcli.report.fit import SolverInfo
+
+_L1_RATIOS = {"ridge": 0.0, "lasso": 1.0}
+_DEFAULT_L1_RATIO = 0.5
+_LIKELIHOOD_ALPHAS = 40  # each costs passes over the rows, where for least squares it costs none
+_FEWEST_ROWS_TO_TUNE = 3
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """The penalty falls on the plain powers, standardised. Weights count as if their mean were 1."""
+
+    sample: Sample
+    family: Family
+    l1_ratio: float
+
+    @cached_property
+    def basis(self) -> Floats:
+        from_plain = BasisChange.to_working(self.sample.blueprint)(np.eye(self.sample.blueprint.width))
+        return standardiser(self.sample.summary, True, from_plain)
+
+    @property
+    def _mean_weight(self) -> float:
+        return float(self.sample.summary.root[0, 0] ** 2 / self.sample.summary.count)
+
+    @cached_property
+    def _quadratic(self) -> tuple[Floats, Floats]:
+        root, width = self.sample.summary.root, self.sample.summary.width
+        columns = root[1:width, 1:width] @ self.basis[1:, 1:] / root[0, 0]
+        return columns.T @ columns, columns.T @ root[1:width, width] / root[0, 0]
+
+    def _free(self, first: int) -> Mask:
+        return np.arange(first, self.sample.summary.width) == 0
+
+    def penalty(self, alpha: float) -> Penalty:
+        return Penalty(alpha * self._mean_weight, self.l1_ratio, self.basis, self._free(0))
+
+    def alphas(self) -> Floats:
+        if self.family is GAUSSIAN:
+            return alpha_grid(*self._quadratic, self.l1_ratio, self._free(1), self.sample.summary.count)
+        return null_alphas(self.sample.design, self.family, self.penalty(1), _LIKELIHOOD_ALPHAS) / self._mean_weight
+
+    def path(self, alphas: Floats) -> tuple[Floats, bool]:
+        """Coefficients as (width, alphas, outputs), and whether they converged."""
+        if self.family is not GAUSSIAN:
+            fit = newton_path(self.sample.design, self.family, self.penalty(1), alphas * self._mean_weight)
+            return fit.coefficients.swapaxes(0, 1), fit.converged
+        root = self.sample.summary.root
+        fit = elastic_net_path(*self._quadratic, alphas, self.l1_ratio, self._free(1))
+        standardised = np.vstack([np.full(len(alphas), root[0, -1] / root[0, 0]), fit.coefficients.T])
+        return (self.basis @ standardised)[:, :, None], fit.converged
+
+    def held_out_losses(self, held: Sample, path: Floats) -> Floats:
+        """The weighted sum of squared errors, or of deviances, at each alpha."""
+        if self.family is GAUSSIAN:
+            return held.summary.squared_errors(path[:, :, 0])
+        family = self.family
+
+        def deviances(rows: Rows) -> Floats:
+            offset = 0 if rows.offset is None else rows.offset
+            etas = (rows.x.times(coefficients) + offset for coefficients in path.swapaxes(0, 1))
+            return np.array([rows.weighted(family.deviance(eta, rows.y)).sum() for eta in etas])
+
+        return held.design.scan(deviances, add)
+
+    def standardised(self, path: Floats) -> Floats:
+        """(alphas, columns), without the intercept."""
+        sizes = BasisChange.to_plain(self.sample.blueprint)(self.basis).diagonal()[1:]
+        plain = BasisChange.to_plain(self.sample.blueprint)(path)[1:, :, -1]
+        return np.divide(plain.T, sizes, out=np.zeros(plain.T.shape), where=sizes != 0)
+
+
+def penalised_fit(training: Training, formula: Formula, kind: str, options: Options, final: bool) -> Estimate:
+    sample = training.sample(formula)
+    if not formula.intercept or sample.blueprint.width < 2:
+        raise UsageError("A penalty needs an intercept and at least one predictor.")
+    l1_ratio = _L1_RATIOS.get(kind, _DEFAULT_L1_RATIO if options.l1_ratio is None else options.l1_ratio)
+    problem = _Problem(sample, family_of(kind, sample.blueprint), l1_ratio)
+    alpha, losses, errors, notes = options.alpha, None, None, ()
+    wants_path = final and options.wants_figures
+    alphas = problem.alphas() if wants_path or not isinstance(alpha, float) else np.empty(0)
+    if not isinstance(alpha, float):
+        losses, errors, method = _cross_validated(problem, training, formula, alphas)
+        alpha = float(alphas[np.nanargmin(losses)])
+        notes = (Note("tuned", f"Chose alpha = {alpha:.4g}, which has the least error over {method}."),)
+    estimate = replace(_at(problem, kind, alpha), notes=notes)
+    if not wants_path:
+        return estimate
+    coefficients = problem.standardised(problem.path(alphas)[0])
+    return replace(estimate, path=PenaltyPath(alphas, coefficients, sample.blueprint.column_names[1:], losses, errors))
+
+
+def _at(problem: _Problem, kind: str, alpha: float) -> Estimate:
+    sample, solver = problem.sample, None
+    if problem.family is GAUSSIAN:
+        path, converged = problem.path(np.array([alpha]))
+        coefficients = path[:, 0]
+    else:
+        fit = newton(sample.design, problem.family, penalty=problem.penalty(alpha))
+        coefficients, converged = fit.coefficients, fit.converged
+        solver = SolverInfo(name="proximal newton", iterations=fit.iterations)
+    if not converged:
+        raise DataError(f"The penalised fit did not converge at alpha = {alpha:g}. Raise --alpha.")
+    return Estimate(kind, sample, coefficients, alpha=alpha, l1_ratio=problem.l1_ratio, solver=solver)
+
+
+def _cross_validated(problem: _Problem, training: Training, formula: Formula, alphas: Floats) -> tuple[Floats, Floats, str]:
+    """The mean held-out loss at each alpha, its standard error, and how the folds were made."""
+    if problem.sample.summary.count < _FEWEST_ROWS_TO_TUNE:
+        raise DataError(f"{counted(problem.sample.summary.count, 'row')} cannot tune a penalty. Give --alpha a number.")
+    partition, splits = training.splits(None, exact=False)
+    sums, masses = [], []
+    with task("Tuning alpha", partition.count) as advance:
+        for split in splits:
+            assert split.held_share is not None
+            held = split.held_share.sample(formula)
+            path, _ = replace(problem, sample=split.training.sample(formula)).path(alphas)
+            sums.append(problem.held_out_losses(held, path))
+            masses.append(held.summary.root[0, 0] ** 2)
+            advance(1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        spread = np.std(np.array(sums) / np.array(masses)[:, None], axis=0) / max(len(sums) - 1, 1) ** 0.5
+    return np.sum(sums, axis=0) / sum(masses), spread, f"{len(sums)} folds, {partition.described}"

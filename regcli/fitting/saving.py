@@ -1,0 +1,89 @@
+"""Between fits and saved models: making one, and finding the rows of a new table that it can be scored on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from regcli.data.table import Table, open_table
+from regcli.design.names import ColumnNames
+from regcli.design.profile import Profile, profile_of
+from regcli.design.terms import Formula, Variable
+from regcli.design.view import View
+from regcli.errors import DataError
+from regcli.fitting.plan import usable_rows
+from regcli.fitting.study import Study, refuse_unsound
+from regcli.fitting.validation import Trained
+from regcli.model import Model
+from regcli.options.fields import FLAGS, Options
+
+_SAVED_GROUPS = ("Column spec", "Model", "Solver", "Inference", "Preparing")
+
+
+def explicit_options(fits: Sequence[Trained]) -> Options:
+    """Options that name the fitted terms outright, whatever chose them."""
+    formula = fits[0].formula
+    targets = tuple(fit.formula.targets[0] for fit in fits)
+    unset: dict[str, Any] = dict.fromkeys(("select", "criterion", "keep", "max_vif"))
+    return fits[0].options.but(
+        formula=str(Formula(targets, formula.terms, formula.intercept)),
+        target=(), features=(), exclude=(), degree=1, interactions=False, no_intercept=False, **unset,
+    )  # fmt: skip
+
+
+def model_of(study: Study, fits: Sequence[Trained]) -> Model:
+    training, formula = fits[0].training, fits[0].formula
+    roles, profile = training.setup.roles, training.book.prepared.profile
+    targets = [fit.formula.targets[0].column for fit in fits]
+    columns = [*targets, *formula.features, *filter(None, (roles.weights, roles.exposure))]
+    numbers = {each.column: profile.number(each.column) for each in formula.variables if not each.is_category}
+    options = {
+        name: value
+        for name, value in explicit_options(fits).given()
+        if (FLAGS[name].group in _SAVED_GROUPS and name != "spec") or name in ("na", "keep_sentinels", "time")
+    }
+    return Model(
+        equations=tuple(fit.equation for fit in fits),
+        recoding=study.recoding.limited_to(columns),
+        adjustment=training.adjustment.limited_to(formula.features),
+        kinds={column: roles.kinds[column] for column in columns},
+        ranges={column: (facts.low, facts.high) for column, facts in numbers.items()},
+        weights=roles.weights,
+        exposure=roles.exposure,
+        options=options,
+    )
+
+
+@contextmanager
+def open_for(models: Sequence[Model], data: Any, options: Options) -> Iterator[Table]:
+    """A table, with what meant missing in training still meaning it."""
+    tokens = (*options.na, *(str(token) for model in models for token in model.options.get("na", ())))
+    with open_table(data, options.but(na=tuple(dict.fromkeys(tokens))).reading, options.resources) as table:
+        yield table
+
+
+@dataclass(frozen=True)
+class Scorable:
+    view: View  # adjusted, with every column that scoring needs
+    weights: str | None
+    whole: Profile
+    profile: Profile
+
+
+def scorable_rows(model: Model, table: Table, options: Options, also: tuple[Variable, ...] = ()) -> Scorable:
+    """The weights are used if the table has them."""
+    names = ColumnNames(table.columns, table.name)
+    weights = model.weights if model.weights and model.weights in names else None
+    needed = (*model.formula.targets, *([Variable(weights)] if weights else []))
+    table.retain()
+    view = model.view_of(table, (*needed, *also))
+    whole, columns = profile_of(view), [each.column for each in (*model.inputs, *needed)]
+    keeps = options.keep_sentinels or bool(model.options.get("keep_sentinels"))
+    refuse_unsound(table, whole, columns, options.but(keep_sentinels=keeps))
+    view = usable_rows(view.then(model.adjustment.apply), columns, weights, model.exposure)
+    profile = profile_of(view)
+    if not profile.rows:
+        raise DataError(f"{table.name} has no row with a value in every column that the model uses.")
+    return Scorable(view, weights, whole, profile)

@@ -1,0 +1,114 @@
+"""The first pass. It profiles every row and, on a plan guessed from the first batch, summarises it too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regcli.design.blueprint import Scaling
+from regcli.design.defaults import Request
+from regcli.design.profile import Profile, profile_of
+from regcli.design.terms import Variable
+from regcli.design.view import Chunk, View
+from regcli.errors import RegcliError
+from regcli.fitting.folds import Partition
+from regcli.fitting.ledger import ByPart, Ledger, merge_parts
+from regcli.fitting.plan import Columns, choose_columns, make_plan, usable_rows
+from regcli.fitting.training import Book, prepare
+from regcli.numerics.rows import Rows
+from regcli.options import Options
+
+_UNSETTLED = ("constant", "mostly_missing", "leak", "degree_capped")  # notes that later rows may overturn
+_NEAR_CENTRE = 4.0  # spreads, over the degree squared: a guessed centre this near costs no digits
+_NEAR_SPREAD = 16.0
+_WIDEST_TRIAL = 600  # beyond it, trying the first batch's conditioning costs more than keeping the batches
+
+
+@dataclass(frozen=True)
+class Survey:
+    whole: Profile
+    required: Sequence[str] = ()  # the guess
+    usable: Profile | None = None  # of the rows that have those columns
+    ledger: Ledger | None = None
+
+    def usable_profile(self, columns: Columns) -> Profile | None:
+        differing = set(self.required) ^ set(columns.required)
+        return self.usable if all(self.whole.filled(column) == self.whole.rows for column in differing) else None
+
+    def scalings(self, profile: Profile) -> Mapping[Variable, Scaling]:
+        """The guessed ones, if they suit all the rows."""
+        if self.ledger is None:
+            return {}
+        blueprint = self.ledger.blueprint
+        reach = _NEAR_CENTRE / blueprint.formula.degree**2
+        for variable, guessed in blueprint.scalings.items():
+            true = Scaling.of(variable, profile.number(variable.column))
+            is_near = abs(guessed.centre - true.centre) <= reach * true.spread
+            if not (is_near and 1 / _NEAR_SPREAD <= guessed.spread / true.spread <= _NEAR_SPREAD):
+                return {}
+        return blueprint.scalings
+
+
+_Findings = tuple[Profile, Profile | None, ByPart | None]  # of all rows, of the usable ones, their products
+
+
+@dataclass
+class _Guess:
+    required: Sequence[str]
+    usable: Callable[[Chunk], Chunk]
+    make_rows: Callable[[Chunk], Rows]
+    ledger: Ledger
+    keep_batches: Callable[[], None]
+    has_failed: bool = False
+
+    def summarise(self, chunk: Chunk) -> _Findings:
+        whole, usable, products = Profile.of(chunk), None, None
+        try:
+            kept = self.usable(chunk)
+            usable = whole if kept is chunk else Profile.of(kept)
+            products = None if self.has_failed else self.ledger.products_of(self.make_rows(kept))
+        except RegcliError:
+            # A new level, or a real fault, which the next pass reports once the cells are known to be sound.
+            self.has_failed = True
+            self.keep_batches()
+        return whole, usable, products
+
+
+def survey(view: View, requests: Sequence[Request], options: Options, partition: Partition | None) -> Survey:
+    try:
+        guess = _guess(view, requests, options, partition)
+    except RegcliError:
+        view.table.retain()
+        return Survey(profile_of(view))
+    with np.errstate(all="ignore"):
+        whole, usable, products = view.scan(guess.summarise, _merge)
+    return Survey(whole, guess.required, usable, replace(guess.ledger, products=products) if products else None)
+
+
+def _guess(view: View, requests: Sequence[Request], options: Options, partition: Partition | None) -> _Guess:
+    head, table = view.head(), view.table
+    columns = choose_columns(head, profile_of(head), requests, options)
+    roles = columns.roles
+    prepared = prepare(usable_rows(head, columns.required, roles.weights, roles.exposure), columns.predictors, options)
+    if not prepared.profile.rows:
+        raise RegcliError("The first batch has no usable row.")
+    plan = make_plan(columns, prepared.profile, options, None)
+    book = Book(plan.setup, prepared, partition)
+    blueprint = book.blueprint(plan.setup.widest)
+    ledger = Ledger(blueprint)
+    is_unsettled = any(note.id in _UNSETTLED for note in (*columns.notes, *plan.notes))
+    if is_unsettled or blueprint.width > _WIDEST_TRIAL or ledger.filled(book.design(blueprint)).loses_digits:
+        table.retain()
+    usable = usable_rows(View(table), columns.required, roles.weights, roles.exposure).applied
+    keep_batches = (lambda: None) if table.distributed else table.retain
+    return _Guess(columns.required, usable, book.parted_design(blueprint).make, ledger, keep_batches)
+
+
+def _merge(left: _Findings, right: _Findings) -> _Findings:
+    whole = left[0] + right[0]
+    if left[1] is None or right[1] is None:
+        return whole, None, None
+    usable = whole if left[1] is left[0] and right[1] is right[0] else left[1] + right[1]
+    return whole, usable, None if left[2] is None or right[2] is None else merge_parts(left[2], right[2])
