@@ -164,6 +164,8 @@ def _outranks(rows: Sequence[Record], at: int, earlier: Record, body: Body) -> b
 
 def _is_units(cells: Sequence[str], below: Sequence[Record], body: Body) -> bool:
     """Words over every column of numbers, in a record that is not a row of data with a bad cell or two."""
+    if set("".join(cells)) == {"-"}:  # no units, or a rule; unless dashes mean missing in this file
+        return bool(below) and not any("-" in row.cells for row in below)
     if not below or not body.is_words(cells) or _recurs(cells, below):
         return False
     found = body.over_values(cells)

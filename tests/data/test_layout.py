@@ -51,6 +51,8 @@ SKIPPED = {
     "long preamble": "".join(f"setting {n}: on\n" for n in range(40)) + PLAIN,
     "group names": "Place,Measures,\n" + PLAIN,
     "units": "city,area,price\n,m2,EUR\n" + ROWS,
+    "dashes for units": "city,area,price\n,-,-\n" + ROWS,
+    "rule under the header": "city,area,price\n----,----,-----\n" + ROWS,
     "units in brackets": "city,area,price\n(name),[m2],[1000 EUR]\n" + ROWS,
     "footnote": PLAIN + "Source: Land Registry, 2020\n",
     "footnote after a gap": PLAIN + ",,\nProvisional,,\n",
