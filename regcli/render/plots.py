@@ -36,7 +36,7 @@ def draw(figures: Sequence[Figure], jobs: int | None = None) -> list[Image]:
     headings = [(figure.title, figure.caption) for figure in figures]
     names = _file_names(figure.name for figure in figures)
     tiles, files = [], []
-    # Compression is the larger part of the work, and other threads can run beside it.
+    # Compression lets other threads run, so it overlaps the drawing.
     with ThreadPoolExecutor(jobs) as pool:
         for figure in figures:
             drawn = picture(figure)

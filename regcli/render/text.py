@@ -12,7 +12,7 @@ Line = list[Span]
 
 STATUS_STYLES = {"PASS": "green", "NOTE": "cyan", "WARN": "bold yellow", "FAIL": "bold red", "SKIP": "dim"}
 GAP = 2
-NARROWEST_PROSE = 24
+NARROWEST_PROSE = 20
 NARROWEST_LABELS = 10
 WIDEST_PAGE = 110  # longer lines of prose are hard to read
 INDENT = " " * 6  # past a status word
@@ -20,7 +20,7 @@ INDENT = " " * 6  # past a status word
 
 def width_of(text: str) -> int:
     """In a terminal's cells, of which some letters take two and accents none."""
-    if max(text, default="") < "\u0300":
+    if text.isascii() or max(text) < "\u0300":
         return len(text)
     from rich.cells import cell_len
 

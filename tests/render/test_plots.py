@@ -27,7 +27,7 @@ def figure(*layers, x=PLAIN, y=PLAIN, name="plot"):
 
 
 def pixels(image):
-    return np.asarray(Image.open(io.BytesIO(image.png)))
+    return np.asarray(Image.open(io.BytesIO(image.png)).convert("RGB"))
 
 
 def every_layer(values):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import to_rgba_array
 
 from regcli.arrays import Floats, Ints
 from regcli.render.drawing import palette
@@ -15,8 +14,7 @@ from regcli.report import charts
 
 THICKEST_BOX = 26  # pixels
 SMALLEST_NUMBERED_CELL = 36
-LONGEST_TAG = 140
-SHADES = 256
+LONGEST_TAG, TAG_RADIUS = 140, 4
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,6 @@ def paint(layer: charts.Layer, frame: Frame) -> None:
     PAINTERS[type(layer)](layer, frame)
 
 
-def shades(shares: Floats, colours: tuple[str, ...]) -> Ints:
-    """RGBA pixels along a ramp, for shares from 0 to 1. NaN is transparent."""
-    stops, steps = np.linspace(0, 1, len(colours)), np.linspace(0, 1, SHADES)
-    ramp = np.column_stack([np.interp(steps, stops, channel) for channel in to_rgba_array(colours).T])
-    pixels = (ramp * 255).astype(np.uint8)[(np.nan_to_num(shares).clip(0, 1) * (SHADES - 1)).astype(int)]
-    pixels[np.isnan(shares)] = 0
-    return pixels
-
-
 def _points(layer: charts.Points, frame: Frame) -> None:
     pixels_each = frame.box.width * frame.box.height / max(len(layer.x), 1)
     radius, alpha = (np.interp(pixels_each, [30, 300, 3000], by) for by in ([1.7, 2.6, 3.6], [0.4, 0.6, 0.8]))
@@ -79,12 +68,12 @@ def _cells(frame: Frame, colours: Ints, x_edges: Floats, y_edges: Floats) -> Non
 def _density(layer: charts.Density, frame: Frame) -> None:
     counts = np.where(layer.counts > 0, layer.counts, np.nan).T
     shares = np.log(counts) / np.log(max(layer.counts.max(), 2))
-    _cells(frame, shades(shares, palette.DENSITY), layer.x_edges, layer.y_edges)
+    _cells(frame, palette.shades(shares, palette.DENSITY), layer.x_edges, layer.y_edges)
 
 
 def _heatmap(layer: charts.Heatmap, frame: Frame) -> None:
     rows, columns = layer.values.shape
-    colours = shades((layer.values + 1) / 2, palette.DIVERGING)
+    colours = palette.shades((layer.values + 1) / 2, palette.DIVERGING)
     _cells(frame, colours, np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5)
     if frame.box.width / columns < SMALLEST_NUMBERED_CELL:
         return
@@ -120,18 +109,21 @@ def _rule(layer: charts.Rule, frame: Frame) -> None:
 
 def _tags(layer: charts.Tags, frame: Frame) -> None:
     font, box = replace(SMALL_INK, colour=palette.colour("alert")), frame.box
-    frame.canvas.dots(frame.x(layer.x), frame.y(layer.y), font.colour, 4)
-    taken: list[tuple[float, float]] = []
-    for x, y, name in zip(frame.x(layer.x), frame.y(layer.y), layer.names, strict=True):
+    frame.canvas.dots(frame.x(layer.x), frame.y(layer.y), font.colour, TAG_RADIUS)
+    spots = list(zip(frame.x(layer.x), frame.y(layer.y), strict=True))
+    taken = [(x - TAG_RADIUS, x + TAG_RADIUS, y) for x, y in spots]
+    for (x, y), name in zip(spots, layer.names, strict=True):
         if not np.isfinite(x + y):
             continue
         text = font.shortened(name, LONGEST_TAG)
-        width = font.width(text)
-        left = x + 7 if x + 7 + width < box.right else x - 9 - width
+        width, gap = font.width(text), 2 * TAG_RADIUS
+        left = x + gap if x + gap + width < box.right else x - gap - width
         inwards = font.size if y < (box.top + box.bottom) / 2 else -font.size
-        while any(abs(left - across) < width + 4 and abs(y - down) < font.size for across, down in taken):
+        while any(
+            left < end and start < left + width and abs(y - at) < font.size for start, end, at in taken
+        ):
             y += inwards
-        taken.append((left, y))
+        taken.append((left, left + width, y))
         frame.canvas.text(left, y, text, font)
 
 

@@ -157,7 +157,7 @@ def _swatch(canvas: Canvas, layer: Keyed, x: float, y: float) -> None:
 
 
 def _colour_key(canvas: Canvas, right: float, y: float) -> None:
-    ramp = marks.shades(np.tile(np.linspace(0, 1, 160), (10, 1)), palette.DIVERGING)
+    ramp = palette.shades(np.tile(np.linspace(0, 1, 160), (10, 1)), palette.DIVERGING)
     left = right - LINE - ramp.shape[1]
     canvas.image(left, y - len(ramp) / 2, ramp)
     canvas.text(left - 4, y, "-1", SMALL, anchor=1)

@@ -10,19 +10,21 @@ from dataclasses import replace
 from PIL import Image
 
 from regcli.render.drawing.canvas import SMALL, TITLE, Box, Canvas
+from regcli.render.drawing.palette import every_colour
 from regcli.render.drawing.panel import MARGIN, draw_panel, panel_size
 from regcli.render.spelling import printable
 from regcli.report.charts import Figure, Panel, Surface
 
 # In pixels.
-LONE_PANEL = 800, 460
-PANEL_BY_COLUMNS = {1: (800, 270), 2: (500, 320), 3: (420, 300), 4: (340, 250)}
+LONE_PANEL = 720, 420
+PANEL_BY_COLUMNS = {1: (720, 260), 2: (500, 320), 3: (420, 300), 4: (340, 250)}
 SMALLEST_PANEL = 290, 220
 TITLE_HEIGHT, CAPTION_LINE = 38, 18
 LETTER_WIDTH = 7.1  # of a caption, on the safe side of the average
-TILE = 800, 580
+TILE = 720, 510
 MOST_COLUMNS = 5
 FAST_COMPRESSION = 1
+COLOURS = every_colour()
 
 
 def picture(figure: Figure) -> Image.Image:
@@ -44,8 +46,12 @@ def tiled(pictures: Sequence[Image.Image]) -> Image.Image:
 
 
 def png(image: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "png", compress_level=FAST_COMPRESSION)
+    """In indexed colour, which is much quicker to compress, and smaller."""
+    indexed, buffer = Image.new("P", (1, 1)), io.BytesIO()
+    indexed.putpalette(COLOURS)
+    image.quantize(palette=indexed, dither=Image.Dither.NONE).save(
+        buffer, "png", compress_level=FAST_COMPRESSION
+    )
     return buffer.getvalue()
 
 

@@ -21,12 +21,12 @@ def diagnose_document(report: DiagnoseReport) -> doc.Document:
         doc.Verdict(report.status, "", report.verdict),
         *section("Checks", *map(_verdict, report.checks)),
         *common.gates_section(report, but=[check.id for check in report.checks]),
+        *section(fit.model_name(report.model), *fit.model_blocks(report)),
         *common.notes_section(report),
         doc.Plots(),
         *section("Residual tests", _tests(report)),
         *section("Variance inflation", _vif(report)),
         *section("Most influential rows", _influence(report)),
-        *section(fit.model_name(report.model), *fit.model_blocks(report)),
         *fit.results(report),
     ]
 
