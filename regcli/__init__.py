@@ -5,4 +5,14 @@ __version__ = "0.1.0"
 from regcli.api import clean, compare, diagnose, explore, fit, predict
 from regcli.errors import DataError, RegcliError, UsageError
 
-__all__ = ["DataError", "RegcliError", "UsageError", "clean", "compare", "diagnose", "explore", "fit", "predict"]
+__all__ = [
+    "DataError",
+    "RegcliError",
+    "UsageError",
+    "clean",
+    "compare",
+    "diagnose",
+    "explore",
+    "fit",
+    "predict",
+]

@@ -27,13 +27,16 @@ from regcli.render.plots import preload
 from regcli.report.diagnose import FileOutcome
 
 PAGE = "report.html"
-_SHARED_IMPORTS = ("regcli.commands.diagnose", "statsmodels.stats.diagnostic")
+_SHARED_IMPORTS = ("regcli.commands.diagnose", "regcli.diagnostics.residual_tests")
 
 
 def diagnose_many(files: Sequence[Any], options: Options) -> list[FileOutcome]:
     if not files or not all(isinstance(file, str | os.PathLike) and file != "-" for file in files):
         raise UsageError("Several files must all be paths; standard input can only be diagnosed alone.")
-    pending = [FileOutcome(file=os.fspath(file), folder=folder) for file, folder in zip(files, _folders(files), strict=True)]
+    pending = [
+        FileOutcome(file=os.fspath(file), folder=folder)
+        for file, folder in zip(files, _folders(files), strict=True)
+    ]
     refuse_overwrite([_own_options(options, each.folder).residuals for each in pending], files)
     outcomes = []
     with task("Diagnosing files", len(pending)) as advance:
@@ -42,7 +45,11 @@ def diagnose_many(files: Sequence[Any], options: Options) -> list[FileOutcome]:
             advance(1)
     if options.plots and not options.html:
         write_text(Path(options.plots, "index.html"), render_outcomes(outcomes, "html", links=True))
-    write_reports(outcomes, options, lambda form: render_outcomes(outcomes, form, links=bool(options.html), raw_text=options.raw_text))
+    write_reports(
+        outcomes,
+        options,
+        lambda form: render_outcomes(outcomes, form, links=bool(options.html), raw_text=options.raw_text),
+    )
     return outcomes
 
 
@@ -66,7 +73,8 @@ def _own_options(options: Options, folder: str) -> Options:
         plots=options.plots and str(Path(options.plots, folder)),
         html=pages and str(Path(pages, folder, PAGE)),
         json=pages and str(Path(pages, folder, "report.json")),
-        residuals=options.residuals and str(Path(options.residuals).parent / folder / Path(options.residuals).name),
+        residuals=options.residuals
+        and str(Path(options.residuals).parent / folder / Path(options.residuals).name),
         output=None,
         junit=None,
         format="json",

@@ -22,7 +22,9 @@ _OUTPUTS = ("output", "json", "html", "junit", "save", "residuals", "test_output
 
 def run(command: str, data: Any, options: Options, model: Any = None) -> Any:
     is_many = isinstance(data, list | tuple)
-    if (is_many and command != "diagnose") or not (is_many or isinstance(data, str | os.PathLike) or hasattr(data, "iloc")):
+    if (is_many and command != "diagnose") or not (
+        is_many or isinstance(data, str | os.PathLike) or hasattr(data, "iloc")
+    ):
         raise UsageError(f"{command} takes a path or a pandas DataFrame, not {type(data).__name__}.")
     inputs = [*(data if is_many else [data]), model, options.test, options.spec, *options.model_file]
     refuse_overwrite([getattr(options, name) for name in _OUTPUTS], inputs)
@@ -44,14 +46,20 @@ def gated_report(command: str, data: Any, options: Options, model: Any = None) -
     work = getattr(importlib.import_module(f"regcli.commands.{command}"), command)
     report = work(_model_from(model), data, options) if command == "predict" else work(data, options)
     content = report.to_dict() if options.require else {}
-    return replace(report, gates=(*report.gates, *(parse_rule(rule).check(content) for rule in options.require)))
+    return replace(
+        report, gates=(*report.gates, *(parse_rule(rule).check(content) for rule in options.require))
+    )
 
 
 def _model_from(source: Any) -> Any:
     from regcli.model import Model
     from regcli.model.file import load_model
 
-    model = load_model(os.fspath(source)) if isinstance(source, str | os.PathLike) else getattr(source, "fitted", source)
+    model = (
+        load_model(os.fspath(source))
+        if isinstance(source, str | os.PathLike)
+        else getattr(source, "fitted", source)
+    )
     if not isinstance(model, Model):
         raise UsageError("predict takes a saved model's path, or a report of one fitted model.")
     return model
@@ -70,7 +78,9 @@ def write_files(report: Any, options: Options) -> None:
         with atomic_write(Path(str(options.plots), image.name)) as file:
             file.write(image.png)
     options = options.but(output=None) if isinstance(report, RowsReport) else options
-    write_reports(report, options, lambda form: render(report, form, images=images, raw_text=options.raw_text))
+    write_reports(
+        report, options, lambda form: render(report, form, images=images, raw_text=options.raw_text)
+    )
 
 
 def write_reports(result: Any, options: Options, in_format: Callable[[str], str]) -> None:

@@ -51,11 +51,16 @@ def _option(command: str, name: str, flag: Flag) -> click.Option:
         metavar=flag.metavar + ("..." if is_list else ""),
         multiple=flag.many or name in LISTS_IN_COMPARE,
         help=described,
-        shell_complete=(lambda _, __, start: [word for word in choices if word.startswith(start)]) if choices else None,
+        shell_complete=(lambda _, __, start: [word for word in choices if word.startswith(start)])
+        if choices
+        else None,
     )
 
 
 def given_flags(params: Mapping[str, Any]) -> dict[str, Any]:
     """Only the flags that were typed, so that a spec file can supply the rest."""
     given = {name: value for name, value in params.items() if value not in (None, False, ())}
-    return {name: value[0] if isinstance(value, tuple) and len(value) == 1 else value for name, value in given.items()}
+    return {
+        name: value[0] if isinstance(value, tuple) and len(value) == 1 else value
+        for name, value in given.items()
+    }

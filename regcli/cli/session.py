@@ -42,7 +42,9 @@ def execute(command: str, data: Any, params: dict[str, Any], model: str | None) 
     except Exception as error:
         if os.environ.get("REGCLI_DEBUG"):
             raise
-        show_error(f"This is a bug in regcli: {error!r}. Set REGCLI_DEBUG=1 to see where, and please report it.")
+        show_error(
+            f"This is a bug in regcli: {error!r}. Set REGCLI_DEBUG=1 to see where, and please report it."
+        )
         return BUG
     return status
 
@@ -59,12 +61,16 @@ def _show(result: Any, options: Options) -> None:
     if isinstance(result, Sequence):
         for outcome in result:
             if outcome.error:
-                show_error(outcome.error if outcome.file in outcome.error else f"{outcome.file}: {outcome.error}")
+                show_error(
+                    outcome.error if outcome.file in outcome.error else f"{outcome.file}: {outcome.error}"
+                )
     if options.output is None:
         show(result, sys.stdout)
         sys.stdout.flush()
     elif isinstance(result, RowsReport):
         show(result, sys.stderr)
     else:
-        for report in [result] if isinstance(result, Report) else [each.report for each in result if each.report]:
+        for report in (
+            [result] if isinstance(result, Report) else [each.report for each in result if each.report]
+        ):
             show_notes(report if options.format == "csv" else replace(report, notes=()), sys.stderr)

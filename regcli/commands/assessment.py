@@ -54,17 +54,27 @@ def unseen_notes(scores: Scores) -> list[Note]:
     return [Note("unseen_levels", message)] if scores.unseen else []
 
 
-def assess(study: Study, training: Training, test: View | None, formula: Formula, options: Options) -> Assessment:
+def assess(
+    study: Study, training: Training, test: View | None, formula: Formula, options: Options
+) -> Assessment:
     outcome = fit_target(training, formula, options, study.order)
     scores = None
     if options.test is not None:
         scores = score_file(model_of(study, [outcome.fit]), options.test, options)
     elif test is not None and (tally := outcome.fit.score(test)).count:
         roles = training.setup.roles
-        scores = tally.scores("the latest rows" if roles.time else f"whole groups of {roles.group}" if roles.group else "random rows")
+        scores = tally.scores(
+            "the latest rows"
+            if roles.time
+            else f"whole groups of {roles.group}"
+            if roles.group
+            else "random rows"
+        )
     # Groups are only ever for holding out, so naming them asks for it.
     asks_folds = options.cv or (options.group and not options.test_size)
-    return Assessment(outcome, scores, cross_validate(training, formula, options, options.cv) if asks_folds else None)
+    return Assessment(
+        outcome, scores, cross_validate(training, formula, options, options.cv) if asks_folds else None
+    )
 
 
 def score_file(model: Model, data: Any, options: Options) -> Scores:
@@ -79,7 +89,9 @@ def score_file(model: Model, data: Any, options: Options) -> Scores:
         return attempt(table, score)
 
 
-def model_info(equations: Sequence[Equation], weights: str | None, exposure: str | None, level: float) -> ModelInfo:
+def model_info(
+    equations: Sequence[Equation], weights: str | None, exposure: str | None, level: float
+) -> ModelInfo:
     first = equations[0]
     formula = replace(first.blueprint.formula, targets=tuple(equation.target for equation in equations))
     classes, alphas = first.blueprint.classes, {equation.alpha for equation in equations}

@@ -46,7 +46,10 @@ def _diagnose(table: Table, model: Model | None, options: Options) -> DiagnoseRe
     else:
         study = open_study(table, options, [options], "diagnose")
         assessments = assess_targets(study)
-        fitted, subjects = fit_report(study, assessments), subjects_of(study, [each.fit for each in assessments], options)
+        fitted, subjects = (
+            fit_report(study, assessments),
+            subjects_of(study, [each.fit for each in assessments], options),
+        )
     diagnoses = [Diagnosis(subject) for subject in subjects]
     checks, first = _merged_checks(diagnoses), diagnoses[0]
     if options.residuals:
@@ -76,13 +79,17 @@ def subjects_of(study: Study, fits: Sequence[Trained], options: Options) -> list
         explicit = explicit_options([fit]).but(se=options.se)
         own = options if len(fits) == 1 else explicit
         profile = fit.training.book.prepared.profile
-        subjects.append(Subject(fit.estimate, profile, own, explicit, study.table.name, kinds, study.order, fit.training))
+        subjects.append(
+            Subject(fit.estimate, profile, own, explicit, study.table.name, kinds, study.order, fit.training)
+        )
     return subjects
 
 
 def check_gates(study: Study, fits: Sequence[Trained], options: Options) -> tuple[Gate, ...]:
     """--fail-on for the other commands."""
-    return _gates(_merged_checks([Diagnosis(subject) for subject in subjects_of(study, fits, options)]), options)
+    return _gates(
+        _merged_checks([Diagnosis(subject) for subject in subjects_of(study, fits, options)]), options
+    )
 
 
 def _gates(checks: Sequence[Check], options: Options) -> tuple[Gate, ...]:
@@ -102,7 +109,12 @@ def _merged_checks(diagnoses: Sequence[Diagnosis]) -> list[Check]:
     if len(diagnoses) == 1:
         return diagnoses[0].checks
     named = [
-        [check if SEVERITY[check.status] <= SEVERITY["pass"] else replace(check, message=f"{_response(each)}: {check.message}") for check in each.checks]
+        [
+            check
+            if SEVERITY[check.status] <= SEVERITY["pass"]
+            else replace(check, message=f"{_response(each)}: {check.message}")
+            for check in each.checks
+        ]
         for each in diagnoses
     ]
     return [max(alike, key=lambda check: SEVERITY[check.status]) for alike in zip(*named, strict=True)]
@@ -110,7 +122,9 @@ def _merged_checks(diagnoses: Sequence[Diagnosis]) -> list[Check]:
 
 def _by_response(diagnoses: Sequence[Diagnosis], rows: Sequence[Sequence[Any]]) -> Iterator[Any]:
     for diagnosis, own in zip(diagnoses, rows, strict=True):
-        yield from own if len(diagnoses) == 1 else (replace(row, response=_response(diagnosis)) for row in own)
+        yield from (
+            own if len(diagnoses) == 1 else (replace(row, response=_response(diagnosis)) for row in own)
+        )
 
 
 def _sample_notes(diagnosis: Diagnosis) -> list[Note]:
@@ -133,14 +147,29 @@ def _figures(diagnoses: Sequence[Diagnosis]) -> Iterator[Figure]:
 def _write_residuals(diagnoses: Sequence[Diagnosis], options: Options) -> None:
     subject = diagnoses[0].subject
     if len(diagnoses) > 1 or subject.estimate.kind == "softmax" or subject.dof < 1:
-        raise UsageError("--residuals needs one residual a row: one target, not softmax, and more rows than terms.")
+        raise UsageError(
+            "--residuals needs one residual a row: one target, not softmax, and more rows than terms."
+        )
     figures_of, family = row_figures(subject), subject.estimate.family
-    with rows_out(options.residuals, dict.fromkeys(_RESIDUAL_COLUMNS, "number"), options.but(format="csv")) as out:
+    with rows_out(
+        options.residuals, dict.fromkeys(_RESIDUAL_COLUMNS, "number"), options.but(format="csv")
+    ) as out:
 
         def encode(rows: Rows) -> Any:
             found, actual = figures_of(rows), rows.extras["actual"]
             fitted = family.mean(found.eta[None])[0]
-            return out.encode([found.index + 1, actual, fitted, actual - fitted, found.leverage, found.studentized, found.cooks_d, found.dffits])
+            return out.encode(
+                [
+                    found.index + 1,
+                    actual,
+                    fitted,
+                    actual - fitted,
+                    found.leverage,
+                    found.studentized,
+                    found.cooks_d,
+                    found.dffits,
+                ]
+            )
 
         for encoded in subject.working.stream(encode):
             out.write(encoded)

@@ -16,11 +16,11 @@ from regcli.fitting.effects import average_effects
 from regcli.fitting.estimators import is_exact_least_squares
 from regcli.fitting.groups import groups_of, rows_of_group
 from regcli.fitting.inference import manova_rows, residual_correlations
+from regcli.fitting.kinds import settled
 from regcli.fitting.saving import model_of
 from regcli.fitting.study import Study, open_study
 from regcli.notes import Note
 from regcli.options import Options
-from regcli.options.rules import check_model
 from regcli.progress import task
 from regcli.report.fit import FitReport, Metrics, Part
 
@@ -48,13 +48,16 @@ def _fit(table: Table, options: Options) -> FitReport:
 
 
 def assess_targets(study: Study) -> list[Assessment]:
-    (formula,), (options,) = study.formulas, study.options
-    check_model(options, len(formula.targets))
-    return [assess(study, study.training, study.test, formula.for_target(each), options) for each in formula.targets]
+    (formula,) = study.formulas
+    options = settled(study.training.setup.options, formula, study.profile)
+    return [
+        assess(study, study.training, study.test, formula.for_target(each), options)
+        for each in formula.targets
+    ]
 
 
 def fit_report(study: Study, assessments: Sequence[Assessment]) -> FitReport:
-    first, options = assessments[0], study.options[0]
+    first, options = assessments[0], assessments[0].fit.options
     report = replace(_common(study, assessments), fitted=model_of(study, [each.fit for each in assessments]))
     if len(assessments) == 1:
         confusion = first.outcome.tally.sums.get("confusion") if first.outcome.tally else None
@@ -74,28 +77,42 @@ def fit_report(study: Study, assessments: Sequence[Assessment]) -> FitReport:
     named = {each.fit.formula.targets[0].name: each for each in assessments}
     sample = study.training.sample(study.formulas[0])
     root, width = sample.summary.root, sample.summary.width
-    residuals = root[:, width:] - root[:, :width] @ np.hstack([each.fit.estimate.doubles for each in assessments])
+    residuals = root[:, width:] - root[:, :width] @ np.hstack(
+        [each.fit.estimate.doubles for each in assessments]
+    )
     is_linear = first.outcome.tally is None
     return replace(
         report,
-        coefficients=tuple(replace(row, response=name) for name, each in named.items() for row in each.outcome.coefficients()),
-        anova=tuple(replace(row, response=name) for name, each in named.items() for row in each.outcome.anova()),
+        coefficients=tuple(
+            replace(row, response=name) for name, each in named.items() for row in each.outcome.coefficients()
+        ),
+        anova=tuple(
+            replace(row, response=name) for name, each in named.items() for row in each.outcome.anova()
+        ),
         effects=tuple(replace(row, response=name) for name, each in named.items() for row in _effects(each)),
         responses=tuple(each.part(name) for name, each in named.items()),
-        manova=tuple(manova_rows(sample)) if is_exact_least_squares(options) and options.se in (None, "classical") else (),
-        residual_correlations=residual_correlations(residuals[int(sample.blueprint.formula.intercept) :]) if is_linear else None,
+        manova=tuple(manova_rows(sample))
+        if is_exact_least_squares(options) and options.se in (None, "classical")
+        else (),
+        residual_correlations=residual_correlations(residuals[int(sample.blueprint.formula.intercept) :])
+        if is_linear
+        else None,
         notes=(*study.notes, *_notes_by_part(named)),
     )
 
 
 def _effects(assessment: Assessment) -> Iterable[Any]:
     effects = average_effects(assessment.fit, assessment.fit.options.level)
-    return [replace(each, conf_low=None, conf_high=None) for each in effects] if assessment.outcome.is_selected else effects
+    return (
+        [replace(each, conf_low=None, conf_high=None) for each in effects]
+        if assessment.outcome.is_selected
+        else effects
+    )
 
 
 def _common(study: Study, assessments: Sequence[Assessment]) -> FitReport:
     roles, fits = study.training.setup.roles, [each.fit for each in assessments]
-    info = model_info([fit.equation for fit in fits], roles.weights, roles.exposure, study.options[0].level)
+    info = model_info([fit.equation for fit in fits], roles.weights, roles.exposure, fits[0].options.level)
     return FitReport(
         file=study.table.name,
         rows=study.rows,
@@ -118,8 +135,8 @@ def _notes_by_part(parts: Mapping[str, Assessment]) -> list[Note]:
 
 
 def _report_by_group(study: Study) -> FitReport:
-    (formula,), (options,), column = study.formulas, study.options, str(study.training.setup.roles.by)
-    check_model(options, len(formula.targets))
+    (formula,), column = study.formulas, str(study.training.setup.roles.by)
+    options = settled(study.training.setup.options, formula, study.profile)
     groups, fitted, parts = groups_of(study.training, column), {}, []
     with task("Fitting groups", len(groups)) as advance:
         for name, training_of in groups.items():
@@ -136,11 +153,17 @@ def _report_by_group(study: Study) -> FitReport:
         raise DataError(f"No group of {column} can be fitted. For {parts[0].name}: {parts[0].error}")
     report = _common(study, list(fitted.values()))
     described = {"formula": str(formula), "targets": report.model.targets[:1], "features": formula.features}
-    failures = [Note("group_failed", f"{part.name} has no fit. {part.error}", (column,)) for part in parts if part.error]
+    failures = [
+        Note("group_failed", f"{part.name} has no fit. {part.error}", (column,))
+        for part in parts
+        if part.error
+    ]
     report = replace(
         report,
         model=replace(report.model, **described),  # type: ignore[arg-type]
-        coefficients=tuple(replace(row, group=name) for name, each in fitted.items() for row in each.outcome.coefficients()),
+        coefficients=tuple(
+            replace(row, group=name) for name, each in fitted.items() for row in each.outcome.coefficients()
+        ),
         by=column,
         groups=tuple(parts),
         notes=(*study.notes, *failures, *_notes_by_part(fitted)),
@@ -148,5 +171,7 @@ def _report_by_group(study: Study) -> FitReport:
     if options.wants_figures:
         from regcli.commands.figures.fit import group_figures
 
-        report = replace(report, figures=group_figures({name: each.fit for name, each in fitted.items()}, report))
+        report = replace(
+            report, figures=group_figures({name: each.fit for name, each in fitted.items()}, report)
+        )
     return report

@@ -8,17 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from regcli.arrays import Floats, Ints, Mask
 from regcli.commands.rows_out import rows_out
-from regcli.data import arrow
-from regcli.data.batch import Batch, Kind
+from regcli.data.batch import Batch, Kind, Labels
 from regcli.data.table import Table
 from regcli.design.encoder import Encoder, transformed
 from regcli.design.names import ColumnNames
 from regcli.design.terms import Variable
-from regcli.design.view import Chunk, attempt
+from regcli.design.view import Chunk, attempt, label_text
 from regcli.errors import DataError, UsageError
 from regcli.fitting.saving import open_for
 from regcli.fitting.scoring import Tally, tally
@@ -45,7 +43,9 @@ def _check_interval(model: Model, interval: str | None) -> None:
         if equation.root is None or equation.family.outputs > 1:
             raise UsageError(f"This {equation.kind} model has no intervals. Leave out --interval.")
         if interval == "prediction" and equation.sigma is None:
-            raise UsageError(f"Only least squares has prediction intervals. For {equation.kind}, use --interval confidence.")
+            raise UsageError(
+                f"Only least squares has prediction intervals. For {equation.kind}, use --interval confidence."
+            )
 
 
 @dataclass(frozen=True)
@@ -74,31 +74,50 @@ class _Predictor:
         flags, usable = self._flags(chunk)
         rows, columns, tallies = chunk.take(usable), [], []
         offset = np.log(rows.numbers(self.model.exposure)) if self.model.exposure else None
-        for equation, encoder, is_scored in zip(self.model.equations, self.encoders, self.scored, strict=True):
+        for equation, encoder, is_scored in zip(
+            self.model.equations, self.encoders, self.scored, strict=True
+        ):
             x = encoder.design(rows)
             eta = equation.linear(x, offset)
             columns += self._outputs(equation, rows, x, eta, usable)
             tallies.append(self._tally(equation, rows, eta) if is_scored else Tally())
-        return [*columns, _labels(FLAGS, flags, flags > 0)], np.bincount(flags, minlength=len(FLAGS)), rows.size, tallies
+        return (
+            [*columns, label_text(Labels(flags - 1, FLAGS[1:]))],
+            np.bincount(flags, minlength=len(FLAGS)),
+            rows.size,
+            tallies,
+        )
 
     def _flags(self, chunk: Chunk) -> tuple[Ints, Mask]:
         model, levels = self.model, self.model.equations[0].blueprint.levels
         outside, undefined, unseen = np.zeros((3, chunk.size), dtype=bool)
         for column, (low, high) in model.ranges.items():
             outside |= (chunk.numbers(column) < low) | (chunk.numbers(column) > high)
-        for variable in (*model.formula.variables, *([Variable(model.exposure, "log")] if model.exposure else [])):
+        for variable in (
+            *model.formula.variables,
+            *([Variable(model.exposure, "log")] if model.exposure else []),
+        ):
             if variable.is_category:
                 unseen |= chunk.codes(variable.column, levels[variable.column].code_of) < 0
             elif variable.function:
                 undefined |= ~np.isfinite(transformed(variable, chunk.numbers(variable.column)))
         missing = chunk.missing([variable.column for variable in model.inputs])
-        return np.select([missing, unseen, outside | undefined], [3, 2, 1], 0), ~(missing | unseen | undefined)
+        return np.select([missing, unseen, outside | undefined], [3, 2, 1], 0), ~(
+            missing | unseen | undefined
+        )
 
-    def _outputs(self, equation: Equation, rows: Chunk, x: Matrix, eta: Floats, usable: Mask) -> Iterator[Any]:
+    def _outputs(
+        self, equation: Equation, rows: Chunk, x: Matrix, eta: Floats, usable: Mask
+    ) -> Iterator[Any]:
         classes = equation.blueprint.classes
         probabilities = equation.probabilities(eta) if classes else ()
         if classes:
-            yield _labels(classes, np.nan_to_num(_placed(np.argmax(probabilities, axis=0), usable)).astype(int), usable)
+            yield label_text(
+                Labels(
+                    np.nan_to_num(_placed(np.argmax(probabilities, axis=0), usable), nan=-1).astype(int),
+                    classes,
+                )
+            )
         else:
             yield _placed(equation.expected(eta), usable)
         if self.interval:
@@ -112,7 +131,11 @@ class _Predictor:
     def _relative_variance(self, equation: Equation, rows: Chunk, x: Matrix) -> Floats | float:
         if equation.log_variance is not None:
             return np.exp(x.times(equation.log_variance))
-        return 1 / np.where(rows.numbers(self.weights) > 0, rows.numbers(self.weights), np.nan) if self.weights else 1.0
+        return (
+            1 / np.where(rows.numbers(self.weights) > 0, rows.numbers(self.weights), np.nan)
+            if self.weights
+            else 1.0
+        )
 
     def _tally(self, equation: Equation, rows: Chunk, eta: Floats) -> Tally:
         target = equation.target
@@ -132,17 +155,17 @@ def _placed(values: Floats, usable: Mask) -> Floats:
     return np.where(np.isfinite(whole), whole, np.nan)
 
 
-def _labels(names: tuple[str, ...], codes: Ints, present: Mask) -> Any:
-    return arrow.take(pa.concat_arrays([arrow.strings(names), pa.nulls(1, pa.string())]), np.where(present, codes, len(names)))
-
-
 def _predict(model: Model, table: Table, options: Options) -> PredictReport:
     names = ColumnNames(table.columns, table.name)
     weights = model.weights if model.weights and model.weights in names else None
     if options.interval == "prediction" and model.weights and not weights:
-        raise DataError(f"A row's prediction interval depends on its weight, and {table.name} lacks {model.weights!r}.")
+        raise DataError(
+            f"A row's prediction interval depends on its weight, and {table.name} lacks {model.weights!r}."
+        )
     scored = tuple(equation.target.column in names for equation in model.equations)
-    targets = [equation.target for equation, is_scored in zip(model.equations, scored, strict=True) if is_scored]
+    targets = [
+        equation.target for equation, is_scored in zip(model.equations, scored, strict=True) if is_scored
+    ]
     view = model.view_of(table, (*targets, *([Variable(weights)] if weights else [])))
     encoders = tuple(Encoder(equation.blueprint) for equation in model.equations)
     predictor = _Predictor(model, encoders, scored, weights, options.interval, options.level)
@@ -167,7 +190,14 @@ def _predict(model: Model, table: Table, options: Options) -> PredictReport:
         if found.count
     ]
     renamed = tuple(name for name in table.columns if name in predictor.columns)
-    notes = [Note("renamed", f"The input's own {name} column is written as {_apart(name, [name], table.columns)}.", (name,)) for name in renamed]
+    notes = [
+        Note(
+            "renamed",
+            f"The input's own {name} column is written as {_apart(name, [name], table.columns)}.",
+            (name,),
+        )
+        for name in renamed
+    ]
     read = table.row_count or 0
     return PredictReport(
         file=table.name,

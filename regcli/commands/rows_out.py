@@ -57,6 +57,13 @@ def rows_out(path: str | None, columns: Mapping[str, Kind], options: Options) ->
     form, compression = format_of(path, default=str(options.format))
     if path == options.output and options.format not in ("csv", "table", "markdown"):
         form = str(options.format)
-    opened: Any = nullcontext(buffer or sys.stdout.buffer) if path in (None, STDOUT) else atomic_write(str(path))
-    with opened as file, table_writer(file, columns, "parquet" if buffer else form, compression, raw_text=options.raw_text) as writer:
+    opened: Any = (
+        nullcontext(buffer or sys.stdout.buffer) if path in (None, STDOUT) else atomic_write(str(path))
+    )
+    with (
+        opened as file,
+        table_writer(
+            file, columns, "parquet" if buffer else form, compression, raw_text=options.raw_text
+        ) as writer,
+    ):
         yield RowsOut(writer, buffer)

@@ -44,22 +44,45 @@ def examine_saved(model: Model, table: Table, options: Options) -> tuple[FitRepo
     if not profile.rows:
         raise DataError(f"Every row of {table.name} has a level that the model was not trained on.")
     order = time or next((column for column in dates if sets_order(profile, column)), None)
-    own = {name: value for name, value in options.given() if FLAGS[name].group in ("Reading", "Validation", "Scale")}
+    own = {
+        name: value
+        for name, value in options.given()
+        if FLAGS[name].group in ("Reading", "Validation", "Scale")
+    }
     as_fitted = load_options("fit", {**model.options, "time": None, **own}).but(time=time)
     kinds = {**table.kinds, **model.kinds}
     subjects = [
-        Subject(_estimate(equation, view, rows.weights, model.exposure), profile, as_fitted, as_fitted, table.name, kinds, order, None)
+        Subject(
+            _estimate(equation, view, rows.weights, model.exposure),
+            profile,
+            as_fitted,
+            as_fitted,
+            table.name,
+            kinds,
+            order,
+            None,
+        )
         for equation in model.equations
     ]
     parts = [
-        Part(name=each.target.name, metrics=Metrics(n=profile.rows, **{name: getattr(scores, name) for name in _SCORES}), test=scores)
+        Part(name=each.target.name, metrics=Metrics.of_scores(scores), test=scores)
         for each in model.equations
         for scores in [score_rows(view, each, rows.weights, model.exposure).scores(table.name)]
     ]
     dropped, is_single = rows.whole.rows - profile.rows, len(parts) == 1
-    notes = [Note("saved_model", f"The coefficients are those of {options.model_file[0]}; the figures are for these rows.")]
+    notes = [
+        Note(
+            "saved_model",
+            f"The coefficients are those of {options.model_file[0]}; the figures are for these rows.",
+        )
+    ]
     if dropped:
-        notes.append(Note("missing_rows", f"Dropped {counted(dropped, 'row')} for a missing value, a zero weight or an unseen level."))
+        notes.append(
+            Note(
+                "missing_rows",
+                f"Dropped {counted(dropped, 'row')} for a missing value, a zero weight or an unseen level.",
+            )
+        )
     report = FitReport(
         file=table.name,
         rows=RowCounts(rows.whole.rows, profile.rows, dropped),
@@ -78,12 +101,13 @@ def examine_saved(model: Model, table: Table, options: Options) -> tuple[FitRepo
     return report, subjects
 
 
-_SCORES = ("r2", "rmse", "mse", "rss", "deviance", "accuracy", "auc", "log_loss", "loss")
-
-
 def _known_levels(view: View, equation: Equation) -> View:
     known = {column: levels.code_of for column, levels in equation.blueprint.levels.items()}
-    return view.where(lambda chunk: np.all([chunk.index >= 0, *(chunk.codes(name, codes) >= 0 for name, codes in known.items())], axis=0))
+    return view.where(
+        lambda chunk: np.all(
+            [chunk.index >= 0, *(chunk.codes(name, codes) >= 0 for name, codes in known.items())], axis=0
+        )
+    )
 
 
 def _estimate(equation: Equation, view: View, weights: str | None, exposure: str | None) -> Estimate:
@@ -91,4 +115,11 @@ def _estimate(equation: Equation, view: View, weights: str | None, exposure: str
     design = Design(view, row_maker(blueprint, weights, exposure), blueprint.width)
     sample = Sample(blueprint, design, summarise(blueprint, design).summary())
     sample = sample if equation.log_variance is None else reweighted(sample, equation.log_variance)
-    return Estimate(equation.kind, sample, equation.coefficients, errors=equation.errors, alpha=equation.alpha, quantile=equation.quantile)
+    return Estimate(
+        equation.kind,
+        sample,
+        equation.coefficients,
+        errors=equation.errors,
+        alpha=equation.alpha,
+        quantile=equation.quantile,
+    )

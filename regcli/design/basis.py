@@ -53,7 +53,10 @@ def _binomial_moves(
             if variable in lines:
                 slope, shift = map(np.longdouble, lines[variable])
                 expansion = [
-                    (part.with_power(variable, j), factor * math.comb(power, j) * slope**j * shift ** (power - j))
+                    (
+                        part.with_power(variable, j),
+                        factor * math.comb(power, j) * slope**j * shift ** (power - j),
+                    )
                     for part, factor in expansion
                     for j in (range(power + 1) if shift else [power])
                 ]

@@ -33,7 +33,9 @@ class Scaling:
         centre, spread = facts.mean, facts.sd if facts.high > facts.low else 0.0
         if variable.function in TRANSFORMS:
             with np.errstate(all="ignore"):
-                low, centre, high = TRANSFORMS[variable.function]([facts.low, facts.mean, facts.high]).tolist()
+                low, centre, high = TRANSFORMS[variable.function](
+                    [facts.low, facts.mean, facts.high]
+                ).tolist()
             spread = (high - low) / 4
         if not math.isfinite(centre + spread):
             return Scaling(0.0, 1.0)
@@ -57,7 +59,9 @@ class Levels:
     def of(column: str, profile: Profile, reference: str | None) -> Levels:
         facts = profile.labels[column]
         if facts.too_many:
-            raise DataError(f"{column!r} has over {MAX_LEVELS:,} levels, which is the limit. Leave it out, or merge levels.")
+            raise DataError(
+                f"{column!r} has over {MAX_LEVELS:,} levels, which is the limit. Leave it out, or merge levels."
+            )
         names = sorted(sorted_levels(facts.counts), key=lambda name: name != reference)
         return Levels(tuple(names), tuple(facts.counts[name] for name in names))
 
@@ -110,7 +114,11 @@ class Blueprint:
     @cached_property
     def working(self) -> dict[Variable, Scaling]:
         """A variable is centred only if that leaves the model the same: all its lower orders are present."""
-        working = {variable: self.scalings[variable] for variable in self.formula.variables if not variable.is_category}
+        working = {
+            variable: self.scalings[variable]
+            for variable in self.formula.variables
+            if not variable.is_category
+        }
         for term, block in self.blocks.items():
             for variable, power in term.factors:
                 lower = self.blocks.get(term.with_power(variable, power - 1))
@@ -159,7 +167,10 @@ class Blueprint:
 
     def _names(self, block: Block) -> Iterator[str]:
         categories = block.term.categories
-        coded = [self.levels[each.column].names[skip:] for each, skip in zip(categories, block.skipped, strict=True)]
+        coded = [
+            self.levels[each.column].names[skip:]
+            for each, skip in zip(categories, block.skipped, strict=True)
+        ]
         for cell in itertools.product(*coded):
             level = {category: f"[{name}]" for category, name in zip(categories, cell, strict=True)}
             parts = (each.name + level.get(each, power_suffix(power)) for each, power in block.term.factors)
@@ -196,9 +207,15 @@ def matched_references(references: Mapping[str, str], profile: Profile) -> dict[
     matched = {}
     for column, wanted in references.items():
         if column not in profile.labels:
-            raise UsageError(f"--reference needs a category in use, and {column!r} is not one. Add --categorical.")
+            raise UsageError(
+                f"--reference needs a category in use, and {column!r} is not one. Add --categorical."
+            )
         levels = profile.labels[column].counts
-        alike = [wanted] if wanted in levels else [level for level in levels if level.casefold() == wanted.casefold()]
+        alike = (
+            [wanted]
+            if wanted in levels
+            else [level for level in levels if level.casefold() == wanted.casefold()]
+        )
         if len(alike) != 1:
             raise UsageError(f"--reference: {column!r} has no level {wanted!r}. {nearest(wanted, levels)}")
         matched[column] = alike[0]

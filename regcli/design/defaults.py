@@ -51,7 +51,9 @@ class Request:
 
     def mentioned(self) -> list[Variable]:
         """The candidates that the formula would use: `. - a` does not use a."""
-        used = self.formula(self.candidates or ()).variables if self.options.formula else self.candidates or ()
+        used = (
+            self.formula(self.candidates or ()).variables if self.options.formula else self.candidates or ()
+        )
         return [variable for variable in self.candidates or () if variable in used]
 
 
@@ -67,7 +69,9 @@ def _formula(options: Options, roles: Roles, defaults: Callable[[], Sequence[Var
         named = [roles.variable(name) for name in roles.names.several(options.features) if name not in taken]
         formula = Formula(targets, tuple(map(Term.of, named if options.features else defaults())))
     if not formula.targets:
-        raise UsageError(f"Say which column to explain, with --target or --formula. {nearest('', roles.names.columns)}")
+        raise UsageError(
+            f"Say which column to explain, with --target or --formula. {nearest('', roles.names.columns)}"
+        )
     if options.model in CLASSIFIERS:
         if any(target.function not in ("", CATEGORY) for target in formula.targets):
             raise UsageError(f"--model {options.model} predicts classes, so its target takes no function.")
@@ -79,7 +83,9 @@ def _formula(options: Options, roles: Roles, defaults: Callable[[], Sequence[Var
 def default_predictors(
     view: View, profile: Profile, roles: Roles, targets: Sequence[Variable], candidates: Sequence[Variable]
 ) -> tuple[list[Variable], list[Note]]:
-    reasons = {each.column: why for each in candidates if (why := reason_to_leave_out(each, profile, roles.kinds))}
+    reasons = {
+        each.column: why for each in candidates if (why := reason_to_leave_out(each, profile, roles.kinds))
+    }
     if len(reasons) == len(candidates):
         reasons = {column: reason for column, reason in reasons.items() if reason != COUNTER}
     usable = [variable for variable in candidates if variable.column not in reasons]
@@ -96,7 +102,9 @@ def default_predictors(
     notes = left_out_notes(reasons)
     if not usable:
         why = " ".join(note.message for note in notes) or "It has no other column."
-        raise DataError(f"{view.table.name} has no column to predict {listing(t.column for t in targets)} from. {why}")
+        raise DataError(
+            f"{view.table.name} has no column to predict {listing(t.column for t in targets)} from. {why}"
+        )
     return (honest, notes + [leak.note for leak in leaks]) if honest else (usable, notes)
 
 
@@ -106,7 +114,9 @@ def expanded(formula: Formula, options: Options, profile: Profile) -> tuple[Form
     if degree == 1 and not options.interactions:
         return formula, []
     highest = {
-        variable: 1 if variable.is_category else max(1, min(degree, profile.number(variable.column).distinct - 1))
+        variable: 1
+        if variable.is_category
+        else max(1, min(degree, profile.number(variable.column).distinct - 1))
         for variable in formula.variables
     }
     capped = {each.column: top for each, top in highest.items() if top < degree and not each.is_category}

@@ -45,7 +45,9 @@ class Encoder:
         self.dense_at = _positions([*self._constant, *self._linear, *self._products])
         self._sparse_at = _positions(self._sparse)
         self._direct = [block.term.variables[0] for block in self._linear]
-        needed = dict.fromkeys(each for block in (*self._products, *self._sparse) for each in block.term.variables)
+        needed = dict.fromkeys(
+            each for block in (*self._products, *self._sparse) for each in block.term.variables
+        )
         self._indirect = [each for each in needed if not each.is_category and each not in self._direct]
         self._categories = [each for each in needed if each.is_category]
         scalings = [blueprint.working[each] for each in (*self._direct, *self._indirect)]
@@ -74,7 +76,9 @@ class Encoder:
     def columns_read(self, chunk: Chunk) -> Chunk:
         """The chunk with only the numbers that `design` needs."""
         columns = list(dict.fromkeys(each.column for each in (*self._direct, *self._indirect)))
-        return replace(chunk, positions={name: at for at, name in enumerate(columns)}, matrix=chunk.block(columns))
+        return replace(
+            chunk, positions={name: at for at, name in enumerate(columns)}, matrix=chunk.block(columns)
+        )
 
     def targets(self, chunk: Chunk) -> Floats:
         targets = np.empty((len(self._blueprint.formula.targets), chunk.size), dtype=chunk.matrix.dtype)
@@ -82,7 +86,9 @@ class Encoder:
             row[:] = self._codes(chunk, target) if target.is_category else _checked(chunk, target)
         return targets
 
-    def _standardised(self, chunk: Chunk, variables: Sequence[Variable], at: slice, out: Floats | None) -> Floats:
+    def _standardised(
+        self, chunk: Chunk, variables: Sequence[Variable], at: slice, out: Floats | None
+    ) -> Floats:
         values = chunk.block([variable.column for variable in variables])
         out = np.subtract(values, self._centres[at], out=out)
         for row, variable in enumerate(variables):
@@ -137,7 +143,9 @@ def _is_linear(block: Block) -> bool:
 
 
 def _positions(blocks: Sequence[Block]) -> Ints:
-    return np.array([block.start + offset for block in blocks for offset in range(block.width)], dtype=np.intp)
+    return np.array(
+        [block.start + offset for block in blocks for offset in range(block.width)], dtype=np.intp
+    )
 
 
 def _cells(block: Block, codes: Mapping[Variable, Ints]) -> Ints:
@@ -155,7 +163,9 @@ def _checked(chunk: Chunk, variable: Variable) -> Floats:
         row = int(np.isfinite(values).argmin())
         value = float(chunk.numbers(variable.column)[row].real)
         hint = _OTHER_FUNCTION.get(variable.function, "") if value == 0 else ""
-        raise RowError(int(chunk.index[row]), f"{variable.column} is {value:g}, which has no {variable.function}.{hint}")
+        raise RowError(
+            int(chunk.index[row]), f"{variable.column} is {value:g}, which has no {variable.function}.{hint}"
+        )
     return values
 
 

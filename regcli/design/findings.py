@@ -50,6 +50,10 @@ def reason_to_leave_out(variable: Variable, profile: Profile, kinds: Mapping[str
     return "an identifier" if is_distinct and facts.details.whole else None
 
 
+def is_identifier(variable: Variable, profile: Profile, kinds: Mapping[str, Kind]) -> bool:
+    return _NOTE_OF_REASON.get(reason_to_leave_out(variable, profile, kinds) or "") == "identifier"
+
+
 def left_out_notes(reasons: Mapping[str, str]) -> list[Note]:
     columns: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for column, reason in reasons.items():
@@ -143,7 +147,9 @@ def label_notes(profile: Profile, columns: Sequence[str]) -> list[Note]:
     if with_markers := tuple(column for column in columns if markers[column]):
         found = sorted(set().union(*markers.values()))
         flags = " ".join(shlex.join(["--na", marker]) for marker in found)
-        message = f"Took {listing(map(repr, found))} as a level of {listing(with_markers)}. If missing, add {flags}"
+        message = (
+            f"Took {listing(map(repr, found))} as a level of {listing(with_markers)}. If missing, add {flags}"
+        )
         notes.append(Note("na_level", message, with_markers))
     for column in columns:
         spellings = defaultdict(list)
@@ -151,5 +157,7 @@ def label_notes(profile: Profile, columns: Sequence[str]) -> list[Note]:
             spellings[label.casefold()].append(label)
         if twins := next((labels for labels in spellings.values() if len(labels) > 1), None):
             message = f"{column} has levels that differ only in case, such as {listing(map(repr, twins))}."
-            notes.append(Note("similar_levels", f"{message} They are kept apart; --fold-case merges them.", (column,)))
+            notes.append(
+                Note("similar_levels", f"{message} They are kept apart; --fold-case merges them.", (column,))
+            )
     return notes

@@ -22,9 +22,13 @@ def parse_formula(text: str, variable: VariableMaker, defaults: Callable[[], Seq
 
 
 class _Parser:
-    def __init__(self, text: str, variable: VariableMaker, defaults: Callable[[], Sequence[Variable]]) -> None:
+    def __init__(
+        self, text: str, variable: VariableMaker, defaults: Callable[[], Sequence[Variable]]
+    ) -> None:
         if len(text) > MAX_FORMULA_CHARACTERS:
-            raise UsageError(f"The formula is over {MAX_FORMULA_CHARACTERS:,} characters long, which is the limit.")
+            raise UsageError(
+                f"The formula is over {MAX_FORMULA_CHARACTERS:,} characters long, which is the limit."
+            )
         self._text, self._variable, self._defaults = text, variable, defaults
         self._tokens = ["", *reversed(_TOKEN.findall(text))]
         self._depth = 0
@@ -86,7 +90,9 @@ class _Parser:
             return [Term(tuple((variable, power * exponent) for variable, power in terms[0].factors))]
         # As in R, (a + b + c)^2 is the terms and their pairs.
         subsets = (itertools.combinations(terms, size) for size in range(1, exponent + 1))
-        return bounded(math.prod(subset, start=INTERCEPT) for subset in itertools.chain.from_iterable(subsets))
+        return bounded(
+            math.prod(subset, start=INTERCEPT) for subset in itertools.chain.from_iterable(subsets)
+        )
 
     def _primary(self) -> list[Term]:
         if self._take("("):

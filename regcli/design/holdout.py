@@ -1,14 +1,22 @@
 """Which rows train and which are held out: --test-size and --dedupe. Each keeps a few values a row."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from regcli.arrays import Ints, Mask
+from regcli.data import arrow
+from regcli.data.batch import Batch
+from regcli.data.fingerprints import fingerprints
+from regcli.data.table import Table
+from regcli.design.preparation import Recoding
 from regcli.design.profile import label_counts, sorted_levels
 from regcli.design.roles import Roles
-from regcli.design.view import View
+from regcli.design.view import Chunk, View, label_text
 from regcli.errors import DataError, counted
 from regcli.options import Options
 
@@ -22,7 +30,10 @@ class Holdout:
     duplicates: int
 
 
-def hold_out(usable: View, roles: Roles, options: Options) -> Holdout:
+def hold_out(
+    usable: View, roles: Roles, recoding: Recoding, compared: Sequence[str], options: Options
+) -> Holdout:
+    """A duplicate repeats an earlier row in every `compared` column, once recoded."""
     index = np.concatenate(usable.collect(lambda chunk: chunk.index))
     train, test = np.zeros((2, usable.table.row_count or 0), dtype=bool)
     if options.test_size:
@@ -31,7 +42,8 @@ def hold_out(usable: View, roles: Roles, options: Options) -> Holdout:
     repeats = np.zeros_like(train)
     if options.dedupe:
         # Test rows come first, so that no copy of one is trained on.
-        repeats[_repeats(usable, np.concatenate([np.flatnonzero(test), np.flatnonzero(train)]))] = True
+        rows = np.concatenate([np.flatnonzero(test), np.flatnonzero(train)])
+        repeats[rows[_repeats(_fingerprints(usable.table, recoding, compared)[rows])]] = True
     return Holdout(train & ~repeats, test, int((train & repeats).sum()))
 
 
@@ -54,13 +66,35 @@ def _shuffled_share(size: float, count: int, seed: int, noun: str) -> Ints:
 def _test_count(size: float, count: int, noun: str) -> int:
     held = math.ceil(size * count) if size < 1 else int(size)
     if held >= count:
-        raise DataError(f"--test-size {size:g} leaves none of the {counted(count, noun)} to train on. Lower it.")
+        raise DataError(
+            f"--test-size {size:g} leaves none of the {counted(count, noun)} to train on. Lower it."
+        )
     return held
 
 
-def _repeats(usable: View, rows: Ints) -> Ints:
-    """Those of these rows that equal one before them."""
-    prints = usable.table.fingerprints()[rows]
+def _fingerprints(table: Table, recoding: Recoding, columns: Sequence[str]) -> Ints:
+    def cells(chunk: Chunk, text: Any, column: str) -> Any:
+        if column in chunk.labels:
+            return label_text(chunk.labels[column])
+        written = text[column].chunk(0)
+        # 1.50 and 1.5 are one number. The text is compared because long ids are not distinct as doubles.
+        return (
+            arrow.replace(written, r"(\.[0-9]*[1-9])0+$|\.0+$", r"\1")
+            if table.kinds[column] == "number"
+            else written
+        )
+
+    def of_batch(batch: Batch, text: Any) -> Ints:
+        chunk = recoding.apply(Chunk.of(batch))
+        return fingerprints(
+            pa.Table.from_arrays([cells(chunk, text, column) for column in columns], names=list(columns))
+        )
+
+    return np.concatenate(list(table.stream_text(of_batch, tidy=True)))
+
+
+def _repeats(prints: Ints) -> Ints:
+    """The positions of fingerprints that equal one before them."""
     order = np.lexsort(prints.T)
     ranked = prints[order]
-    return rows[order[1:][(ranked[1:] == ranked[:-1]).all(axis=1)]]
+    return order[1:][(ranked[1:] == ranked[:-1]).all(axis=1)]

@@ -35,7 +35,9 @@ class Leak:
 
     @property
     def note(self) -> Note:
-        message = f"Left out {listing(self.columns)}, because {self}: the answer would leak into the predictors."
+        message = (
+            f"Left out {listing(self.columns)}, because {self}: the answer would leak into the predictors."
+        )
         return Note("leak", message, self.columns)
 
 
@@ -91,11 +93,15 @@ def _regress(view: View, profile: Profile, target: str, columns: Sequence[str]) 
     return slopes[1:], rows, bool(root[-1, -1] ** 2 <= 1e-9 * gram[-1, -1])
 
 
-def _relabellings(view: View, profile: Profile, target: Variable, candidates: Sequence[Variable]) -> list[Leak]:
+def _relabellings(
+    view: View, profile: Profile, target: Variable, candidates: Sequence[Variable]
+) -> list[Leak]:
     values = _few_values(profile, target)
     if len(values) < 2 or profile.rows < _ROWS_A_VALUE * len(values):
         return []
-    alike = {variable: own for variable in candidates if len(own := _few_values(profile, variable)) == len(values)}
+    alike = {
+        variable: own for variable in candidates if len(own := _few_values(profile, variable)) == len(values)
+    }
     for rows in (view.head(), view):
         alike = _one_to_one(rows, target, values, alike) if alike else {}
     return [Leak(target.column, (variable.column,)) for variable in alike]
@@ -107,12 +113,16 @@ def _few_values(profile: Profile, variable: Variable) -> list:
     return sorted(counts) if counts and len(counts) <= _FEW_VALUES else []
 
 
-def _one_to_one(view: View, target: Variable, values: list, alike: dict[Variable, list]) -> dict[Variable, list]:
+def _one_to_one(
+    view: View, target: Variable, values: list, alike: dict[Variable, list]
+) -> dict[Variable, list]:
     size = len(values)
 
     def tables(chunk: Chunk) -> Ints:
         target_codes = _codes(chunk, target, values)
-        pairs = [(target_codes + 1) * (size + 1) + _codes(chunk, each, own) + 1 for each, own in alike.items()]
+        pairs = [
+            (target_codes + 1) * (size + 1) + _codes(chunk, each, own) + 1 for each, own in alike.items()
+        ]
         return np.array([np.bincount(pair, minlength=(size + 1) ** 2) for pair in pairs])
 
     seen = view.scan(tables, operator.add).reshape(-1, size + 1, size + 1)[:, 1:, 1:] > 0

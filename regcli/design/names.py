@@ -28,7 +28,9 @@ class ColumnNames:
         if name.strip() in matches:
             return name.strip()
         if len(matches) > 1:
-            raise UsageError(f"In {self._file}, {name!r} could mean {listing(map(repr, matches))}. Spell it exactly.")
+            raise UsageError(
+                f"In {self._file}, {name!r} could mean {listing(map(repr, matches))}. Spell it exactly."
+            )
         if not matches:
             raise UsageError(f"{self._file} has no column {name!r:.200}. {nearest(name, self.columns)}")
         return matches[0]

@@ -29,7 +29,9 @@ class Recoding:
 
     def apply(self, chunk: Chunk) -> Chunk:
         columns = {*self.maps, *self.spellings, *self.targets} & chunk.labels.keys()
-        return chunk.with_labels({name: _relabelled(chunk.labels[name], self._renamer(name)) for name in columns})
+        return chunk.with_labels(
+            {name: _relabelled(chunk.labels[name], self._renamer(name)) for name in columns}
+        )
 
     def limited_to(self, columns: Collection[str]) -> Recoding:
         return Recoding(_only(self.maps, columns), _only(self.spellings, columns), self.targets)
@@ -83,7 +85,9 @@ class Adjustment:
         return inside
 
     def limited_to(self, columns: Collection[str]) -> Adjustment:
-        parts = {name: _only(getattr(self, name), columns) for name in ("fences", "fills", "label_fills", "scales")}
+        parts = {
+            name: _only(getattr(self, name), columns) for name in ("fences", "fills", "label_fills", "scales")
+        }
         return Adjustment(clips=self.clips, **parts)
 
     def _adjusted(self, column: str, values: Floats) -> Floats:
@@ -141,7 +145,11 @@ def iqr_fences(first_quartile: float, third_quartile: float) -> tuple[float, flo
 
 
 def _quantiles(rows: View, columns: Sequence[str], probabilities: Sequence[float]) -> list[list[float]]:
-    return quantiles(rows.scan, lambda chunk: list(chunk.block(columns)), probabilities).tolist() if columns else []
+    return (
+        quantiles(rows.scan, lambda chunk: list(chunk.block(columns)), probabilities).tolist()
+        if columns
+        else []
+    )
 
 
 def _fences(rows: View, columns: Sequence[str]) -> dict[str, tuple[float, float]]:
@@ -174,7 +182,9 @@ def _scales(profile: Profile, columns: Sequence[str], method: str) -> dict[str, 
     for column in columns:
         facts = profile.number(column)
         if facts.high > facts.low:
-            scales[column] = (facts.mean, facts.sd) if method == "standard" else (facts.low, facts.high - facts.low)
+            scales[column] = (
+                (facts.mean, facts.sd) if method == "standard" else (facts.low, facts.high - facts.low)
+            )
         elif facts.count:
             scales[column] = (facts.low, 1.0)
     return scales
@@ -182,7 +192,9 @@ def _scales(profile: Profile, columns: Sequence[str], method: str) -> dict[str, 
 
 def _relabelled(labels: Labels, rename: Callable[[str], str | None]) -> Labels:
     code_of: dict[str, int] = {}
-    codes = [-1 if name is None else code_of.setdefault(name, len(code_of)) for name in map(rename, labels.values)]
+    codes = [
+        -1 if name is None else code_of.setdefault(name, len(code_of)) for name in map(rename, labels.values)
+    ]
     return Labels(np.array([*codes, -1]).take(labels.codes), list(code_of))
 
 

@@ -132,7 +132,11 @@ class Profile:
         return NumberFacts(int(count), mean, squares, low, high, self.details.get(column, Details()))
 
     def filled(self, column: str) -> int:
-        return self.labels[column].count if column in self.labels else int(self.moments[0, self.positions[column]])
+        return (
+            self.labels[column].count
+            if column in self.labels
+            else int(self.moments[0, self.positions[column]])
+        )
 
     def __add__(self, other: Profile) -> Profile:
         details = {
@@ -153,7 +157,9 @@ def label_counts(view: View, columns: Sequence[str]) -> dict[str, Counter[str]]:
 
     def count(chunk: Chunk) -> dict[str, Counter[str]]:
         labels = {column: chunk.labels[column] for column in columns}
-        return {name: Counter(LabelFacts(0, each.values, _tallies(each)).counts) for name, each in labels.items()}
+        return {
+            name: Counter(LabelFacts(0, each.values, _tallies(each)).counts) for name, each in labels.items()
+        }
 
     def merge(left: dict[str, Counter[str]], right: dict[str, Counter[str]]) -> dict[str, Counter[str]]:
         for column in columns:
@@ -193,7 +199,9 @@ def _merged_moments(left: Floats, right: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         gap, share = right[1] - left[1], right[0] / np.maximum(count, 1)
         squares = left[2] + right[2] + gap * gap * left[0] * share
-        return np.array([count, left[1] + gap * share, squares, np.fmin(left[3], right[3]), np.fmax(left[4], right[4])])
+        return np.array(
+            [count, left[1] + gap * share, squares, np.fmin(left[3], right[3]), np.fmax(left[4], right[4])]
+        )
 
 
 def _unusual(matrix: Floats) -> Floats:
@@ -211,7 +219,11 @@ def _details(column_values: Floats, column: str) -> Details:
     counts = None
     if len(set(values[: 4 * _GLANCE].tolist())) <= FEW_VALUES:
         distinct, tallies = np.unique(values, return_counts=True)
-        counts = dict(zip(distinct.tolist(), tallies.tolist(), strict=True)) if len(distinct) <= FEW_VALUES else None
+        counts = (
+            dict(zip(distinct.tolist(), tallies.tolist(), strict=True))
+            if len(distinct) <= FEW_VALUES
+            else None
+        )
     low = float(values.min())
     above = values[values > low] if looks_like_a_code(low) else values
     return Details(

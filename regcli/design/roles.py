@@ -45,7 +45,11 @@ class Roles:
             time=names.optional(options.time),
             by=names.optional(options.by),
         )
-        for flag, column in (("--weights", roles.weights), ("--exposure", roles.exposure), ("--time", roles.time)):
+        for flag, column in (
+            ("--weights", roles.weights),
+            ("--exposure", roles.exposure),
+            ("--time", roles.time),
+        ):
             if column and roles.kinds[column] == "text":
                 raise UsageError(f"{flag} needs a column of numbers or dates, and {column!r} holds text.")
         return roles
@@ -78,7 +82,8 @@ def select_columns(table: Table, variables: Iterable[Variable], roles: Roles) ->
     numbers = [variable.column for variable in wanted if not variable.is_category]
     labels = [variable.column for variable in wanted if variable.is_category]
     table.select(
-        list(dict.fromkeys((*numbers, *roles.number_columns))), list(dict.fromkeys((*labels, *roles.label_columns)))
+        list(dict.fromkeys((*numbers, *roles.number_columns))),
+        list(dict.fromkeys((*labels, *roles.label_columns))),
     )
 
 
@@ -88,5 +93,7 @@ def _maps(names: ColumnNames, assignments: Iterable[str]) -> dict[str, dict[str,
         try:
             maps.setdefault(column, {}).update(code_labels(pairs))
         except ValueError as pair:
-            raise UsageError(f"--map takes 'COLUMN=CODE:LABEL,CODE:LABEL', and '{pair}' is no such pair.") from None
+            raise UsageError(
+                f"--map takes 'COLUMN=CODE:LABEL,CODE:LABEL', and '{pair}' is no such pair."
+            ) from None
     return maps

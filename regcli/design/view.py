@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from regcli.arrays import Floats, Ints, Mask
+from regcli.data import arrow
 from regcli.data.batch import Batch, Labels
 from regcli.data.table import Table
-from regcli.errors import DataError, RowError
+from regcli.errors import DataError, RegcliError, RowError
 from regcli.numerics.rows import row_noise
 
 T = TypeVar("T")
@@ -29,7 +30,9 @@ class Chunk:
 
     @staticmethod
     def of(batch: Batch) -> Chunk:
-        return Chunk(np.arange(batch.start, batch.start + batch.size), batch.positions, batch.matrix, batch.labels)
+        return Chunk(
+            np.arange(batch.start, batch.start + batch.size), batch.positions, batch.matrix, batch.labels
+        )
 
     @property
     def size(self) -> int:
@@ -80,6 +83,14 @@ class Chunk:
         return replace(self, labels={**self.labels, **changed}) if changed else self
 
 
+def label_text(labels: Labels) -> Any:
+    """As Arrow strings, with null for missing."""
+    return arrow.blank(
+        arrow.take(arrow.strings([*labels.values, ""]), labels.codes % (len(labels.values) + 1)),
+        labels.codes < 0,
+    )
+
+
 def concatenated(chunks: Sequence[Chunk]) -> Chunk:
     labels = {}
     for column in chunks[0].labels:
@@ -87,7 +98,9 @@ def concatenated(chunks: Sequence[Chunk]) -> Chunk:
         code_of = {value: code for code, value in enumerate(values)}
         labels[column] = Labels(np.concatenate([chunk.codes(column, code_of) for chunk in chunks]), values)
     index = np.concatenate([chunk.index for chunk in chunks])
-    return Chunk(index, chunks[0].positions, np.concatenate([chunk.matrix for chunk in chunks], axis=1), labels)
+    return Chunk(
+        index, chunks[0].positions, np.concatenate([chunk.matrix for chunk in chunks], axis=1), labels
+    )
 
 
 Step = Callable[[Chunk], Chunk]
@@ -134,7 +147,9 @@ class View:
 
     def sampled(self, count: int, most: int, seed: int) -> Chunk:
         """Of its `count` rows: all, or about `most` picked by their numbers and the seed alone."""
-        some = self if count <= most else self.where(lambda chunk: row_noise(chunk.index, seed) < most / count)
+        some = (
+            self if count <= most else self.where(lambda chunk: row_noise(chunk.index, seed) < most / count)
+        )
         return concatenated(some.collect(lambda chunk: chunk))
 
     def collect(self, transform: Callable[[Chunk], T]) -> list[T]:
@@ -147,5 +162,9 @@ def attempt(table: Table, work: Callable[[], T]) -> T:
     try:
         return table.attempt(work)
     except RowError as error:
-        row, reason = error.args
-        raise DataError(f"{table.locate(row)}: {reason}") from None
+        raise DataError(located(table, error)) from None
+
+
+def located(table: Table, error: RegcliError) -> str:
+    """The error's message, with the file and line if it is about a row."""
+    return f"{table.locate(error.args[0])}: {error.args[1]}" if isinstance(error, RowError) else str(error)

@@ -47,7 +47,10 @@ def binned(subject: Subject) -> list[Bins]:
         columns = zip(cuts, mean, family.observed(rows.y), family.variance(mean), strict=True)
         return np.array(
             [
-                [np.bincount(np.searchsorted(edges, own), weights * values, _BINS) for values in (1, own, seen, variance)]
+                [
+                    np.bincount(np.searchsorted(edges, own), weights * values, _BINS)
+                    for values in (1, own, seen, variance)
+                ]
                 for edges, own, seen, variance in columns
             ]
         )
@@ -58,7 +61,9 @@ def binned(subject: Subject) -> list[Bins]:
 def _joined(sums: Floats) -> Floats:
     joined = [sums[:, 0]]
     for column in sums.T[1:]:
-        joined = [*joined, column] if joined[-1][3] >= _LEAST_BIN_VARIANCE else [*joined[:-1], joined[-1] + column]
+        joined = (
+            [*joined, column] if joined[-1][3] >= _LEAST_BIN_VARIANCE else [*joined[:-1], joined[-1] + column]
+        )
     if len(joined) > 1 and joined[-1][3] < _LEAST_BIN_VARIANCE:
         joined = [*joined[:-2], joined[-2] + joined[-1]]
     return np.array(joined).T
@@ -74,12 +79,23 @@ def check_calibration(subject: Subject, bins: list[Bins], linearity: Check) -> C
         if (df := len(each.mass) - (0 if is_saved else 1)) > 0 + (not is_saved) and each.variance.all():
             gaps = each.observed - each.expected
             p_value = chi2_p(float(np.sum(gaps**2 / each.variance)) / dispersion, df) * len(bins)
-            results.append((p_value, float(np.abs(gaps).sum() / (each.expected if is_count else each.mass).sum())))
+            results.append(
+                (p_value, float(np.abs(gaps).sum() / (each.expected if is_count else each.mass).sum()))
+            )
     if not results:
-        return skipped("calibration", "The predictions take too few values, or there are too few rows, to compare in bins.")
+        return skipped(
+            "calibration",
+            "The predictions take too few values, or there are too few rows, to compare in bins.",
+        )
     p_value, gap = min(results)
     status = (COUNT_GAP if is_count else PROBABILITY_GAP).status(p_value, gap)
-    check = Check(id="calibration", status=status, effect=gap, measure="mean gap", message="No gap between predicted and observed rates was detected.")
+    check = Check(
+        id="calibration",
+        status=status,
+        effect=gap,
+        measure="mean gap",
+        message="No gap between predicted and observed rates was detected.",
+    )
     if status == "pass":
         return check
     size = f"{gap:.0%}" if is_count else f"{gap * 100:.1f} percentage points"
@@ -87,7 +103,24 @@ def check_calibration(subject: Subject, bins: list[Bins], linearity: Check) -> C
     alpha, degree = subject.estimate.alpha, subject.formula.degree
     weaker = changed(subject, alpha=float(f"{alpha / 10:.3g}")) if alpha else None
     richer = changed(subject, degree=min(degree + 1, 6), interactions=True)
-    fix = _refit(subject) if is_saved else linearity.fix or command(subject, weaker, richer, changed(subject, formula=None, target=(subject.formula.targets[0].column,), features=subject.formula.features, degree=degree + 1, interactions=True))
+    fix = (
+        _refit(subject)
+        if is_saved
+        else linearity.fix
+        or command(
+            subject,
+            weaker,
+            richer,
+            changed(
+                subject,
+                formula=None,
+                target=(subject.formula.targets[0].column,),
+                features=subject.formula.features,
+                degree=degree + 1,
+                interactions=True,
+            ),
+        )
+    )
     return replace(check, message=message, fix=fix)
 
 
@@ -100,7 +133,13 @@ def check_drift(subject: Subject) -> Check:
     left = max(subject.rss - subject.drift_squares, 1e-16 * subject.rss) / subject.dof
     share = max(1 - left / (subject.rss / subject.count), 0)
     status = DRIFT.status(f_p(subject.drift_squares / subject.rank / left, subject.rank, subject.dof), share)
-    check = Check(id="calibration", status=status, effect=share, measure="share of squared error", message="No drift from the saved coefficients was detected.")
+    check = Check(
+        id="calibration",
+        status=status,
+        effect=share,
+        measure="share of squared error",
+        message="No drift from the saved coefficients was detected.",
+    )
     message = f"The saved coefficients do not suit these rows: a refit would remove {share:.0%} of the squared error."
     return check if status == "pass" else replace(check, message=message, fix=_refit(subject))
 
@@ -108,12 +147,31 @@ def check_drift(subject: Subject) -> Check:
 def check_dispersion(subject: Subject) -> Check:
     dispersion, p_value = subject.rss / subject.dof, chi2_p(subject.rss, subject.dof)
     status = DISPERSION.status(p_value, dispersion)
-    check = Check(id="dispersion", status=status, effect=dispersion, measure="dispersion", message="No overdispersion was detected.")
+    check = Check(
+        id="dispersion",
+        status=status,
+        effect=dispersion,
+        measure="dispersion",
+        message="No overdispersion was detected.",
+    )
     message = f"The counts vary {dispersion:.4g} times as much as a Poisson's"
     if dispersion < 1 / OVERDISPERSED and 1 - p_value < WARN_P and subject.estimate.errors == "classical":
-        return replace(check, status="note", message=f"{message}, so classical errors are too large.", fix=command(subject, changed(subject, se="hc0")))
+        return replace(
+            check,
+            status="note",
+            message=f"{message}, so classical errors are too large.",
+            fix=command(subject, changed(subject, se="hc0")),
+        )
     if status == "pass":
         return check
     if subject.estimate.errors != "classical":
-        return replace(check, status="note", message=f"{message}. No classical error is reported, but the likelihood and AIC assume a Poisson.")
-    return replace(check, message=f"{message}, so classical errors are {dispersion**0.5:.2g} times too small.", fix=command(subject, changed(subject, se="hc0")))
+        return replace(
+            check,
+            status="note",
+            message=f"{message}. No classical error is reported, but the likelihood and AIC assume a Poisson.",
+        )
+    return replace(
+        check,
+        message=f"{message}, so classical errors are {dispersion**0.5:.2g} times too small.",
+        fix=command(subject, changed(subject, se="hc0")),
+    )

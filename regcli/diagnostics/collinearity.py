@@ -21,7 +21,13 @@ NOTE_VIF, WARN_VIF = 5.0, 10.0
 
 def check_collinearity(subject: Subject, found: Sequence[Inflation]) -> Check:
     highest = max((each.row.vif for each in found), default=1.0)
-    check = Check(id="collinearity", status="pass", effect=highest, measure="VIF", message="No collinearity was detected.")
+    check = Check(
+        id="collinearity",
+        status="pass",
+        effect=highest,
+        measure="VIF",
+        message="No collinearity was detected.",
+    )
     formula, blueprint, summary = subject.formula, subject.estimate.blueprint, subject.sample.summary
     estimable = {blueprint.column_terms[at] for at in summary.kept}
     dependent = [term for term in formula.terms if term not in estimable and blueprint.blocks[term].width]
@@ -31,11 +37,17 @@ def check_collinearity(subject: Subject, found: Sequence[Inflation]) -> Check:
     culprits = sorted((each.row for each in found if each.row.vif > limit), key=lambda row: -row.vif)
     parts = [f"{names_of(dependent)} can be computed exactly from other terms"] if dependent else []
     if culprits:
-        parts.append(f"{listing(f'{row.term} (VIF {row.vif:,.1f})' for row in culprits)} can be predicted well from the other terms")
+        parts.append(
+            f"{listing(f'{row.term} (VIF {row.vif:,.1f})' for row in culprits)} can be predicted well from the other terms"
+        )
     message = "; ".join(parts)
     if subject.estimate.is_penalised:
         return replace(check, status="note", message=f"{message}. The penalty steadies their coefficients.")
-    remaining, _ = pruned(lambda some: _sample_of(subject, some), formula.with_terms(term for term in formula.terms if term not in dependent), limit)
+    remaining, _ = pruned(
+        lambda some: _sample_of(subject, some),
+        formula.with_terms(term for term in formula.terms if term not in dependent),
+        limit,
+    )
     dropped = [term for term in formula.terms if term not in remaining.terms]
     return replace(
         check,

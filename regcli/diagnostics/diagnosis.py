@@ -10,8 +10,8 @@ from regcli.diagnostics.calibration import Bins, binned, check_calibration, chec
 from regcli.diagnostics.collinearity import check_collinearity
 from regcli.diagnostics.influence import Worst, check_influence, influence_rows, worst_rows
 from regcli.diagnostics.linearity import check_linearity
-from regcli.diagnostics.residual_tests import Shown, residual_tests
 from regcli.diagnostics.residuals import check_constant_variance, check_independence, check_normality
+from regcli.diagnostics.shown import Shown
 from regcli.diagnostics.subject import Subject
 from regcli.diagnostics.verdicts import skipped
 from regcli.fitting.collinearity import Inflation, inflations
@@ -31,8 +31,13 @@ _UNSUITED: Mapping[str, tuple[tuple[tuple[str, ...], str], ...]] = {
         (("poisson",), "The variance of a count follows its mean; see dispersion."),
         (_RANK_BASED, "This model does not assume it."),
     ),
-    "normality": ((("logistic", "softmax", "poisson", *ROBUST, *PENALISED), "This model does not assume it."),),
-    "influence": ((("softmax",), "It needs one residual a row."), (ROBUST, "This model bounds the pull of outlying targets.")),
+    "normality": (
+        (("logistic", "softmax", "poisson", *ROBUST, *PENALISED), "This model does not assume it."),
+    ),
+    "influence": (
+        (("softmax",), "It needs one residual a row."),
+        (ROBUST, "This model bounds the pull of outlying targets."),
+    ),
     "dispersion": ((("logistic", "softmax"), "One class a row cannot be overdispersed."),),
 }
 
@@ -51,7 +56,9 @@ class Diagnosis:
         subject = self.subject
         if subject.dof < _LEAST_DOF:
             return "There are too few rows beyond the number of coefficients."
-        if subject.is_linear and subject.rss <= _EXACT * subject.sample.summary.total_squares(subject.formula.intercept):
+        if subject.is_linear and subject.rss <= _EXACT * subject.sample.summary.total_squares(
+            subject.formula.intercept
+        ):
             return "The fit is exact, so there are no residuals."
         return None
 
@@ -61,6 +68,8 @@ class Diagnosis:
 
     @cached_property
     def tests(self) -> dict[str, ResidualTest]:
+        from regcli.diagnostics.residual_tests import residual_tests
+
         return residual_tests(self.shown) if self.has_residuals else {}
 
     @cached_property

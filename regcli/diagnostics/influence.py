@@ -47,7 +47,9 @@ class RowFigures:
 def dispersion_of(subject: Subject) -> float:
     """The variance of a working residual."""
     estimated = subject.rss / subject.dof
-    return estimated if subject.is_linear else max(estimated, 1) if subject.estimate.kind == "poisson" else 1.0
+    return (
+        estimated if subject.is_linear else max(estimated, 1) if subject.estimate.kind == "poisson" else 1.0
+    )
 
 
 def row_figures(subject: Subject) -> Callable[[Rows], RowFigures]:
@@ -62,9 +64,13 @@ def row_figures(subject: Subject) -> Callable[[Rows], RowFigures]:
             if is_linear:
                 squared = deleted * (dof - 1) / np.maximum(rss - deleted, 1e-16 * rss)
             else:  # Williams's approximation to the change in deviance
-                squared = (rows.weighted(family.deviance(eta[None], rows.extras["actual"])) + leverage * deleted) / variance
+                squared = (
+                    rows.weighted(family.deviance(eta[None], rows.extras["actual"])) + leverage * deleted
+                ) / variance
             cooks_d = deleted * leverage / free / (rank * variance)
-        return RowFigures(rows.index, eta, residual, leverage, np.copysign(np.sqrt(squared), residual), cooks_d)
+        return RowFigures(
+            rows.index, eta, residual, leverage, np.copysign(np.sqrt(squared), residual), cooks_d
+        )
 
     return figures
 
@@ -78,11 +84,20 @@ class Worst:
     def positions(figures: RowFigures) -> Ints:
         measures = [np.nan_to_num(each, nan=-1) for each in (figures.cooks_d, np.abs(figures.studentized))]
         kept = min(_KEPT, len(figures.index))
-        at = np.unique([np.argpartition(-measure, kept - 1)[:kept] for measure in measures]) if kept else figures.index
+        at = (
+            np.unique([np.argpartition(-measure, kept - 1)[:kept] for measure in measures])
+            if kept
+            else figures.index
+        )
         return at[np.argsort(-measures[0][at], kind="stable")]
 
     def __add__(self, other: Worst) -> Worst:
-        both = RowFigures(*(np.append(getattr(self.figures, part.name), getattr(other.figures, part.name)) for part in fields(RowFigures)))
+        both = RowFigures(
+            *(
+                np.append(getattr(self.figures, part.name), getattr(other.figures, part.name))
+                for part in fields(RowFigures)
+            )
+        )
         at = Worst.positions(both)
         return Worst(both.take(at), np.concatenate([self.x, other.x])[at])
 
@@ -125,7 +140,9 @@ def influence_rows(subject: Subject, worst: Worst) -> list[InfluenceRow]:
 
 
 def check_influence(subject: Subject, rows: list[InfluenceRow]) -> Check:
-    check = Check(id="influence", status="pass", message="No row with undue influence was detected.", measure="Cook's D")
+    check = Check(
+        id="influence", status="pass", message="No row with undue influence was detected.", measure="Cook's D"
+    )
     if not rows:
         return check
     statuses = [_status(subject, row) for row in rows]
@@ -138,11 +155,19 @@ def check_influence(subject: Subject, rows: list[InfluenceRow]) -> Check:
     message = f"Row {top.row:,} alone moves {top.moves} by {abs(top.dfbetas or 0):.2g} standard errors (Cook's D {top.cooks_d:.2g})"
     message += ", though it fits the rest." if status == "note" else ". Check it for an error."
     message += f" See also row{'s' * (len(others) > 1)} {listing(others)}." if others else ""
-    resistant = changed(subject, model="huber", se=None, cluster=None, lags=None, solver="auto", alpha=None, l1_ratio=None)
+    resistant = changed(
+        subject, model="huber", se=None, cluster=None, lags=None, solver="auto", alpha=None, l1_ratio=None
+    )
     clipped = None if subject.options.outliers in ("clip", "drop") else changed(subject, outliers="clip")
     # Huber's method bounds a wild target, but not a wild predictor.
     is_far_out = top.leverage > 0.5 or not subject.is_linear
-    fix = command(subject, clipped if is_far_out else None, resistant if subject.is_linear else None, subject.explicit.but(model="huber", weights=None) if subject.is_linear else None, clipped)
+    fix = command(
+        subject,
+        clipped if is_far_out else None,
+        resistant if subject.is_linear else None,
+        subject.explicit.but(model="huber", weights=None) if subject.is_linear else None,
+        clipped,
+    )
     return replace(check, status=status, effect=top.cooks_d, message=message, fix=fix)  # type: ignore[arg-type]
 
 

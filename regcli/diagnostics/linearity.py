@@ -52,17 +52,35 @@ def check_linearity(subject: Subject) -> Check:
     if not findings:
         return skipped("linearity", "There is no further power or product that these rows could support.")
     faults = [finding for finding in findings if finding.is_fault]
-    top = max(faults or findings[:1], key=lambda each: (FLOORS.status(each.p_value, each.partial_r2) == "fail", each.partial_r2))
-    check = Check(id="linearity", status="pass", message="No missed curve or interaction was detected.", effect=top.partial_r2, measure="partial R²")
+    top = max(
+        faults or findings[:1],
+        key=lambda each: (FLOORS.status(each.p_value, each.partial_r2) == "fail", each.partial_r2),
+    )
+    check = Check(
+        id="linearity",
+        status="pass",
+        message="No missed curve or interaction was detected.",
+        effect=top.partial_r2,
+        measure="partial R²",
+    )
     if not faults:
         return check
     added = _repair(subject, faults)
     fault = "a curve" if len(top.terms[0].factors) == 1 else "an interaction"
-    message = f"The model misses {fault}: {names_of(top.terms)} would explain {top.partial_r2:.0%} of what is left."
+    message = (
+        f"The model misses {fault}: {names_of(top.terms)} would explain {top.partial_r2:.0%} of what is left."
+    )
     message += f" The fix adds {names_of(added)}." if set(added) != set(top.terms) else ""
-    fix = command(subject, with_formula(subject, subject.formula.with_terms((*subject.formula.terms, *added))))
+    fix = command(
+        subject, with_formula(subject, subject.formula.with_terms((*subject.formula.terms, *added)))
+    )
     if subject.estimate.kind == "theil-sen":
-        fix = command(subject, with_formula(subject, subject.formula.with_terms((*subject.formula.terms, *added))).but(model="lad"))
+        fix = command(
+            subject,
+            with_formula(subject, subject.formula.with_terms((*subject.formula.terms, *added))).but(
+                model="lad"
+            ),
+        )
     return replace(check, status=FLOORS.status(top.p_value, top.partial_r2), message=message, fix=fix)
 
 
@@ -89,19 +107,35 @@ def _findings(subject: Subject) -> list[Finding]:
         return []
     terms = list(dict.fromkeys(term for probe in probes for term in probe))
     blueprint, rank = _probing_blueprint(subject, terms), subject.rank
-    gram = _with_probes(subject, blueprint, terms).scan(lambda rows: rows.x.beside(np.vstack([rows.extras["probes"], rows.y])).gram(), add).array()
+    gram = (
+        _with_probes(subject, blueprint, terms)
+        .scan(lambda rows: rows.x.beside(np.vstack([rows.extras["probes"], rows.y])).gram(), add)
+        .array()
+    )
     explained = subject.inverse.T @ gram[:rank, rank:]
     rest, sizes = gram[rank:, rank:] - explained.T @ explained, np.sqrt(gram.diagonal()[rank:])
-    starts = dict(zip(terms, itertools.accumulate((blueprint.blocks[term].width for term in terms), initial=0), strict=False))
+    starts = dict(
+        zip(
+            terms,
+            itertools.accumulate((blueprint.blocks[term].width for term in terms), initial=0),
+            strict=False,
+        )
+    )
     trials = []
     for probe in probes:
-        at = np.array([starts[term] + offset for term in probe for offset in range(blueprint.blocks[term].width)])
+        at = np.array(
+            [starts[term] + offset for term in probe for offset in range(blueprint.blocks[term].width)]
+        )
         if trial := _Trial.of(probe, at, rest, sizes, subject):
             trials.append(trial)
     finalists = sorted(trials, key=lambda trial: (trial.p_value, -trial.partial_r2))[:_FINALISTS]
     if not finalists or FLOORS.status(finalists[0].p_value * len(trials), 1) == "pass":
-        return [Finding(trial.terms, min(trial.p_value * len(trials), 1), trial.partial_r2) for trial in finalists]
-    robust = _robust_p_values(subject, _with_probes(subject, blueprint, terms), finalists, subject.inverse @ explained)
+        return [
+            Finding(trial.terms, min(trial.p_value * len(trials), 1), trial.partial_r2) for trial in finalists
+        ]
+    robust = _robust_p_values(
+        subject, _with_probes(subject, blueprint, terms), finalists, subject.inverse @ explained
+    )
     # Either test alone raises false alarms: the classical under unequal variance, the robust in small samples.
     return [
         Finding(trial.terms, min(max(trial.p_value, p_value) * len(trials), 1), trial.partial_r2)
@@ -130,23 +164,35 @@ class _Trial:
         gains = inverse.T @ rest[columns[live], -1]
         variance = max(rss - gains @ gains, 1e-16 * rss) / dof
         p_value = f_p(gains @ gains / len(live) / variance, len(live), dof)
-        return _Trial(terms, columns[live], inverse, gains, dof, p_value, max(1 - variance / (rss / subject.dof), 0))
+        return _Trial(
+            terms, columns[live], inverse, gains, dof, p_value, max(1 - variance / (rss / subject.dof), 0)
+        )
 
 
-def _robust_p_values(subject: Subject, design: Design, trials: Sequence[_Trial], on_model: Floats) -> list[float]:
+def _robust_p_values(
+    subject: Subject, design: Design, trials: Sequence[_Trial], on_model: Floats
+) -> list[float]:
     """HC3 Wald tests. `on_model` regresses each probe column, and last the residuals, on the model's own."""
     leverage = subject.leverage
 
     def meats(rows: Rows) -> tuple[Floats, ...]:
         own, residuals, found = leverage(rows.x), rows.y - rows.x.times(on_model[:, -1]), []
         for trial in trials:
-            added = trial.inverse.T @ (rows.extras["probes"][trial.columns] - rows.x.times(on_model[:, trial.columns]))
-            scores = added * (residuals - trial.gains @ added) / np.maximum(1 - own - np.vecdot(added.T, added.T), 1e-6)
+            added = trial.inverse.T @ (
+                rows.extras["probes"][trial.columns] - rows.x.times(on_model[:, trial.columns])
+            )
+            scores = (
+                added
+                * (residuals - trial.gains @ added)
+                / np.maximum(1 - own - np.vecdot(added.T, added.T), 1e-6)
+            )
             found.append(scores @ scores.T)
         return tuple(found)
 
     return [
-        f_p(trial.gains @ np.linalg.pinv(meat) @ trial.gains / len(meat), len(meat), trial.dof) if trial.partial_r2 < 1 - 1e-9 else 0.0
+        f_p(trial.gains @ np.linalg.pinv(meat) @ trial.gains / len(meat), len(meat), trial.dof)
+        if trial.partial_r2 < 1 - 1e-9
+        else 0.0
         for trial, meat in zip(trials, design.scan(meats, add), strict=True)
     ]
 
@@ -156,7 +202,9 @@ def _with_probes(subject: Subject, blueprint: Blueprint, terms: Sequence[Term]) 
     design = subject.working.with_extra("probes", lambda chunk: encoder.design(chunk).to_array().T)
     if subject.is_linear and subject.options.weights is None:
         return design
-    return design.mapped(lambda rows: replace(rows, extras={"probes": rows.extras["probes"] * rows.extras["scale"]}))
+    return design.mapped(
+        lambda rows: replace(rows, extras={"probes": rows.extras["probes"] * rows.extras["scale"]})
+    )
 
 
 def _probing_blueprint(subject: Subject, terms: Sequence[Term]) -> Blueprint:
@@ -169,7 +217,11 @@ def _probing_blueprint(subject: Subject, terms: Sequence[Term]) -> Blueprint:
 
 def _probes(subject: Subject) -> Iterator[Probe]:
     """For the strongest predictors first, since the number of columns is capped."""
-    blueprint, summary, present = subject.estimate.blueprint, subject.sample.summary, set(subject.formula.terms)
+    blueprint, summary, present = (
+        subject.estimate.blueprint,
+        subject.sample.summary,
+        set(subject.formula.terms),
+    )
     centred = summary.root[int(subject.formula.intercept) :]
 
     def strength(variable: Variable) -> float:
@@ -177,7 +229,9 @@ def _probes(subject: Subject) -> Iterator[Probe]:
         return float(np.linalg.norm(centred[:, at] @ subject.estimate.doubles[at]))
 
     variables = sorted(subject.formula.variables, key=strength, reverse=True)
-    curves = (probe for each in variables if not each.is_category for probe in _curves(subject, each, present))
+    curves = (
+        probe for each in variables if not each.is_category for probe in _curves(subject, each, present)
+    )
     yield from itertools.islice(curves, _MOST_POWER_COLUMNS)
     room = _MOST_PRODUCT_COLUMNS
     mains = [each for each in variables if Term.of(each) in present]

@@ -114,8 +114,12 @@ class Subject:
 def _scaled(family: Family, rows: Rows) -> Rows:
     mean = family.mean(rows.extras["eta"][None])[0]
     if family is GAUSSIAN and rows.weights is None:
-        return replace(rows, targets=(rows.y - mean)[None], extras={**rows.extras, "scale": np.ones(rows.size)})
+        return replace(
+            rows, targets=(rows.y - mean)[None], extras={**rows.extras, "scale": np.ones(rows.size)}
+        )
     variance = np.maximum(family.variance(mean), _LEAST_VARIANCE)
     scale = np.sqrt(rows.weighted(variance))
     residuals = (rows.y - mean) / variance * scale
-    return replace(rows, x=rows.x.scaled(scale), targets=residuals[None], extras={**rows.extras, "scale": scale})
+    return replace(
+        rows, x=rows.x.scaled(scale), targets=residuals[None], extras={**rows.extras, "scale": scale}
+    )

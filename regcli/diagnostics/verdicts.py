@@ -51,7 +51,9 @@ def command(subject: Subject, *choices: Options | None) -> str | None:
             check_model(options, 1)
         except UsageError:
             continue
-        is_default = options.model in ("ols", None) or (subject.formula.targets[0].is_category and subject.options.model is None)
+        is_default = options.model in ("ols", None) or (
+            subject.formula.targets[0].is_category and subject.options.model is None
+        )
         return options.but(model=None if is_default else options.model).command_line("diagnose", subject.file)
     return None
 
@@ -70,10 +72,18 @@ def with_formula(subject: Subject, formula: Formula) -> Options:
     remaining = [term for term in old.terms if not any(each.column in gone for each in term.variables)]
     if not (is_chosen or options.formula) and {*remaining, *added} == set(formula.terms):
         if not added and formula.targets == old.targets:
-            named = {"features": formula.features} if options.features else {"exclude": (*options.exclude, *gone)}
+            named = (
+                {"features": formula.features} if options.features else {"exclude": (*options.exclude, *gone)}
+            )
             return changed(subject, **named)
-        if not (options.features or gone or options.interactions) and options.degree == 1 and len(old.terms) > 4:
-            return changed(subject, target=(), formula=" + ".join([f"{formula.targets[0]} ~ .", *map(str, added)]))
+        if (
+            not (options.features or gone or options.interactions)
+            and options.degree == 1
+            and len(old.terms) > 4
+        ):
+            return changed(
+                subject, target=(), formula=" + ".join([f"{formula.targets[0]} ~ .", *map(str, added)])
+            )
     return subject.explicit.but(formula=str(formula))
 
 

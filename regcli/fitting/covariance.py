@@ -36,7 +36,9 @@ class _Scores:
 
     def residuals_and_variance(self, rows: Rows) -> tuple[Floats, Floats]:
         mean = self.family.mean(rows.x.times(self.coefficients) + (0 if rows.offset is None else rows.offset))
-        return rows.weighted(self.family.observed(rows.y) - mean), rows.weighted(self.family.variance(mean)[0])
+        return rows.weighted(self.family.observed(rows.y) - mean), rows.weighted(
+            self.family.variance(mean)[0]
+        )
 
     def __call__(self, rows: Rows) -> Matrix:
         residuals, _ = self.residuals_and_variance(rows)
@@ -45,7 +47,9 @@ class _Scores:
         return Matrix.of_columns(np.concatenate([rows.x.to_array().T * each for each in residuals]))
 
 
-def with_robust_errors(estimate: Estimate, training: Training, options: Options, order: str | None) -> Estimate:
+def with_robust_errors(
+    estimate: Estimate, training: Training, options: Options, order: str | None
+) -> Estimate:
     """`estimate` has its classical covariance, whose root is the sandwich's bread."""
     kind, sample = options.se, estimate.sample
     if kind in (None, "classical") or estimate.root is None or estimate.sigma == 0:
@@ -62,7 +66,11 @@ def with_robust_errors(estimate: Estimate, training: Training, options: Options,
         meat = sums @ sums.T * clusters / (clusters - 1) * small_sample * (count - 1) / count
         dof, described = dof and clusters - 1, f"clustered by {column}, {clusters:,} clusters"
         if clusters < _FEW_CLUSTERS:
-            notes.append(Note("few_clusters", f"With only {clusters} clusters, the errors may be too small.", (column,)))
+            notes.append(
+                Note(
+                    "few_clusters", f"With only {clusters} clusters, the errors may be too small.", (column,)
+                )
+            )
     elif kind == "hac":
         lags = newey_west_lags(count) if options.lags is None else options.lags
         if lags >= count:
@@ -71,14 +79,18 @@ def with_robust_errors(estimate: Estimate, training: Training, options: Options,
         meat = serial_sums(sample.conditioned, scores, lags, unsorted).total * small_sample
         described = f"HAC, {lags} lags, in {f'order of {order}' if order else 'file order'}"
     else:
-        gram, alone = sample.conditioned.scan(_squared_scores(scores, bread, scale, _LEVERAGE_POWERS.get(str(kind))), add)
+        gram, alone = sample.conditioned.scan(
+            _squared_scores(scores, bread, scale, _LEVERAGE_POWERS.get(str(kind))), add
+        )
         meat, described = gram.array() * (small_sample if kind == "hc1" else 1), str(kind).upper()
         notes += _leverage_notes(np.concatenate(alone), described)
     root = bread @ (bread.T @ gram_root(meat).T)
     return replace(estimate, root=sample.root_from_conditioned(root), dof=dof, errors=described).noted(*notes)
 
 
-def _squared_scores(scores: _Scores, bread: Floats, scale: float, power: float | None) -> Callable[[Rows], tuple[Gram, list[Ints]]]:
+def _squared_scores(
+    scores: _Scores, bread: Floats, scale: float, power: float | None
+) -> Callable[[Rows], tuple[Gram, list[Ints]]]:
     row_variance = RowVariance(bread)
 
     def summarise(rows: Rows) -> tuple[Gram, list[Ints]]:
@@ -88,7 +100,9 @@ def _squared_scores(scores: _Scores, bread: Floats, scale: float, power: float |
         leverage = variance * row_variance(rows.x)
         is_alone = leverage > FULL_LEVERAGE
         inflated = residuals[0] / np.where(is_alone, 1, 1 - leverage) ** power
-        return rows.x.scaled(np.where(is_alone, scale * np.sqrt(variance), inflated)).gram(), [rows.index[is_alone]]
+        return rows.x.scaled(np.where(is_alone, scale * np.sqrt(variance), inflated)).gram(), [
+            rows.index[is_alone]
+        ]
 
     return summarise
 
@@ -104,9 +118,13 @@ def _leverage_notes(rows: Ints, errors: str) -> list[Note]:
 def _cluster_sums(design: Design, scores: _Scores, column: str) -> Floats:
     ids = {label: at for at, label in enumerate(label_counts(design.view, [column])[column])}
     if len(ids) < 2:
-        raise DataError(f"--cluster needs at least two clusters, and {column} has one value in the rows used.")
+        raise DataError(
+            f"--cluster needs at least two clusters, and {column} has one value in the rows used."
+        )
     by_cluster = design.with_extra("cluster", lambda chunk: chunk.codes(column, ids))
-    return by_cluster.scan(lambda rows: ClusterSums.of(scores(rows), rows.extras["cluster"]), operator.add).joined()[1]
+    return by_cluster.scan(
+        lambda rows: ClusterSums.of(scores(rows), rows.extras["cluster"]), operator.add
+    ).joined()[1]
 
 
 def unsorted_by(order: str | None, profile: Profile) -> str | None:

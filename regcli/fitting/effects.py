@@ -44,10 +44,14 @@ class _Mover:
         matrix = own.matrix.astype(complex)
         matrix[own.positions[self.variable.column]] += _STEP * 1j
         x = self.encoder.design(replace(own, matrix=matrix))
-        return replace(x, dense=x.dense.imag / _STEP, sparse=None if x.sparse is None else x.sparse.imag / _STEP)
+        return replace(
+            x, dense=x.dense.imag / _STEP, sparse=None if x.sparse is None else x.sparse.imag / _STEP
+        )
 
     def at_level(self, chunk: Chunk, level: str) -> Matrix:
-        return self.encoder.design(chunk.with_labels({self.variable.column: Labels(np.zeros(chunk.size, np.intp), [level])}))
+        return self.encoder.design(
+            chunk.with_labels({self.variable.column: Labels(np.zeros(chunk.size, np.intp), [level])})
+        )
 
 
 def average_effects(fit: Trained, level: float) -> list[Effect]:
@@ -62,7 +66,9 @@ def average_effects(fit: Trained, level: float) -> list[Effect]:
         x = encoder.design(chunk)
         eta = bare.linear(x, np.log(chunk.numbers(exposure)) if exposure else None)[0]
         mass = chunk.numbers(weights) if weights else np.ones(chunk.size)
-        return mass.sum(), np.array([each for mover in movers for each in _sums(bare, mover, chunk, x, eta, mass)])
+        return mass.sum(), np.array(
+            [each for mover in movers for each in _sums(bare, mover, chunk, x, eta, mass)]
+        )
 
     with np.errstate(all="ignore"):
         mass, totals = fit.training.view.scan(sums, add)
@@ -83,7 +89,9 @@ def _movers(fit: Trained) -> Iterator[_Mover]:
         return
     profile = fit.training.book.prepared.profile
     for column, is_category in dict.fromkeys((each.column, each.is_category) for each in formula.variables):
-        variables = {each for each in formula.variables if (each.column, each.is_category) == (column, is_category)}
+        variables = {
+            each for each in formula.variables if (each.column, each.is_category) == (column, is_category)
+        }
         terms = [term for term in formula.terms if variables.intersection(term.variables)]
         levels = blueprint.levels[column].names if is_category else ()
         # At zero a square root's slope is infinite, and so is its average.
@@ -93,7 +101,9 @@ def _movers(fit: Trained) -> Iterator[_Mover]:
             yield _Mover(min(variables), Encoder(blueprint, terms), blueprint.columns_of(terms), levels, unit)
 
 
-def _sums(equation: Equation, mover: _Mover, chunk: Chunk, x: Matrix, eta: Floats, mass: Floats) -> Iterator[Floats]:
+def _sums(
+    equation: Equation, mover: _Mover, chunk: Chunk, x: Matrix, eta: Floats, mass: Floats
+) -> Iterator[Floats]:
     """For each of the mover's effects: its sum over the rows, then that sum's gradient in the coefficients."""
     own = equation.coefficients[mover.columns, 0]
     if not mover.levels:

@@ -45,5 +45,7 @@ def estimate(training: Training, formula: Formula, options: Options, final: bool
     elif options.solver == "normal":
         exact = normal_equations(sample)
     else:
-        exact = replace(least_squares(sample), solver=SolverInfo(name="qr") if options.solver == "qr" else None)
+        exact = replace(
+            least_squares(sample), solver=SolverInfo(name="qr") if options.solver == "qr" else None
+        )
     return descended(exact, options) if options.solver in DESCENTS else exact

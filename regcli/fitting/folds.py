@@ -33,7 +33,9 @@ class Partition:
 
 def shuffled_folds(count: int, seed: int) -> Partition:
     """Every run of `count` rows has one in each fold, so the folds are balanced at any length."""
-    shuffles = row_noise(np.arange(_SHUFFLES * count), seed).reshape(-1, count).argsort().astype(np.int16).ravel()
+    shuffles = (
+        row_noise(np.arange(_SHUFFLES * count), seed).reshape(-1, count).argsort().astype(np.int16).ravel()
+    )
 
     def assign(chunk: Chunk) -> Ints:
         run, place = np.divmod(chunk.index, count)
@@ -46,7 +48,9 @@ def group_folds(view: View, column: str, count: int | None, seed: int) -> Partit
     """The largest group goes to the emptiest fold. With no `count`, up to the default."""
     sizes = label_counts(view, [column])[column]
     if len(sizes) < (count or 2):
-        raise DataError(f"{column} has {counted(len(sizes), 'group')}, too few for {count or 2} folds. Lower --cv.")
+        raise DataError(
+            f"{column} has {counted(len(sizes), 'group')}, too few for {count or 2} folds. Lower --cv."
+        )
     names = sorted_levels(sizes)
     shuffled = [names[at] for at in row_noise(np.arange(len(names)), seed).argsort()]
     loads, fold_of = [(0, fold) for fold in range(count or min(len(names), DEFAULT_FOLDS))], {}
@@ -62,4 +66,6 @@ def forward_folds(view: View, column: str, count: int, rows: int) -> Partition:
     ends = rows - rows // (count + 1) * np.arange(count, 0, -1)
     between = np.clip((ends - 0.5) / max(rows - 1, 1), 0, 1)
     cuts = quantiles(view.scan, lambda chunk: [chunk.numbers(column)], between.tolist())[0]
-    return Partition(count + 1, lambda chunk: np.searchsorted(cuts, chunk.numbers(column)), f"forward in {column}", True)
+    return Partition(
+        count + 1, lambda chunk: np.searchsorted(cuts, chunk.numbers(column)), f"forward in {column}", True
+    )

@@ -17,7 +17,9 @@ def groups_of(training: Training, column: str) -> dict[str, Callable[[], Trainin
     if facts.too_many or len(facts.counts) > MAX_GROUPS:
         raise DataError(f"--by {column} makes over {MAX_GROUPS:,} groups, which is the limit.")
     part_of = {name: part for part, name in enumerate(sorted_levels(facts.counts))}
-    parted = training.parted(Partition(len(part_of) + 1, lambda chunk: chunk.codes(column, part_of, len(part_of))))
+    parted = training.parted(
+        Partition(len(part_of) + 1, lambda chunk: chunk.codes(column, part_of, len(part_of)))
+    )
     return {name: partial(parted.share, [part]) for name, part in part_of.items()}
 
 

@@ -49,7 +49,9 @@ def coefficient_rows(equation: Equation, level: float, summary: Summary | None =
                 **({} if equation.family is GAUSSIAN else {"ratio": np.exp(estimates)}),
             }
         rows += [
-            Coefficient(term=name, class_=class_, **{key: finite(values[at]) for key, values in figures.items()})  # type: ignore[arg-type]
+            Coefficient(
+                term=name, class_=class_, **{key: finite(values[at]) for key, values in figures.items()}
+            )  # type: ignore[arg-type]
             for at, name in enumerate(blueprint.column_names)
         ]
     return rows
@@ -116,16 +118,18 @@ def anova_rows(estimate: Estimate) -> list[AnovaRow]:
             if estimate.dof is None:
                 row = replace(row, chi2=chi2, p_value=chi2_p(chi2, df))
             else:
-                squares = chi2 * estimate.sigma**2 if estimate.sigma and estimate.errors == "classical" else None
+                squares = (
+                    chi2 * estimate.sigma**2 if estimate.sigma and estimate.errors == "classical" else None
+                )
                 row = replace(row, sum_sq=squares, f=chi2 / df, p_value=f_p(chi2 / df, df, estimate.dof))
         rows.append(row)
     return rows
 
 
-def overall_wald_f(estimate: Estimate) -> float | None:
-    slopes = _kept_columns(estimate.sample, estimate.blueprint.formula.terms)
-    found = _wald(estimate, slopes, slopes[:0]) if len(slopes) else None
-    return found and found[0] / found[1]
+def wald_test(estimate: Estimate, terms: Sequence[Term]) -> tuple[float, int] | None:
+    """The chi-squared statistic that all these terms are zero, and its degrees of freedom."""
+    columns = _kept_columns(estimate.sample, terms)
+    return _wald(estimate, columns, columns[:0]) if len(columns) else None
 
 
 def manova_rows(sample: Sample) -> list[ManovaRow]:
@@ -134,7 +138,11 @@ def manova_rows(sample: Sample) -> list[ManovaRow]:
     residuals, dof, targets = summary.residuals, summary.count - summary.rank, len(summary.residuals)
     if not residuals.diagonal().all():
         return []
-    root, scaled, rows = summary.spread_out(summary.inverse), summary.coefficients @ invert_upper(residuals), []
+    root, scaled, rows = (
+        summary.spread_out(summary.inverse),
+        summary.coefficients @ invert_upper(residuals),
+        [],
+    )
     for name, own, above in _type_two(sample):
         at = np.concatenate([above, own])
         if (whitened := _whitened(scaled[at], root[at])) is None:
@@ -144,7 +152,9 @@ def manova_rows(sample: Sample) -> list[ManovaRow]:
         top, bottom = size * max(targets, len(own)), size * (dof - targets + size)
         f = bottom / top * pillai / float(np.sum(1 / (1 + eigenvalues)))
         wilks = float(np.prod(1 / (1 + eigenvalues)))
-        rows.append(ManovaRow(term=name, df=len(own), pillai=pillai, wilks=wilks, f=f, p_value=f_p(f, top, bottom)))
+        rows.append(
+            ManovaRow(term=name, df=len(own), pillai=pillai, wilks=wilks, f=f, p_value=f_p(f, top, bottom))
+        )
     return rows
 
 

@@ -28,7 +28,9 @@ def with_classical_errors(estimate: Estimate) -> Estimate:
     summary = estimate.sample.summary
     dof = summary.count - summary.rank
     sigma = (summary.rss / dof) ** 0.5
-    return replace(estimate, root=summary.spread_out(summary.inverse) * sigma, dof=dof, sigma=sigma, errors="classical")
+    return replace(
+        estimate, root=summary.spread_out(summary.inverse) * sigma, dof=dof, sigma=sigma, errors="classical"
+    )
 
 
 def normal_equations(sample: Sample) -> Estimate:
@@ -41,7 +43,9 @@ def normal_equations(sample: Sample) -> Estimate:
         )
     upper = summary.upper
     solution = np.linalg.solve(upper.T @ upper, upper.T @ summary.root[summary.kept, summary.width :])
-    return with_classical_errors(Estimate("ols", sample, summary.spread_out(solution), solver=SolverInfo(name="normal")))
+    return with_classical_errors(
+        Estimate("ols", sample, summary.spread_out(solution), solver=SolverInfo(name="normal"))
+    )
 
 
 def polished(estimate: Estimate) -> Estimate:
@@ -77,7 +81,10 @@ def feasible_weights(sample: Sample) -> tuple[Sample, Floats]:
         return rows.x.transposed_times(logs), rows.x.transposed_times(np.ones(rows.size))
 
     with_logs, with_ones = sample.design.scan(sums, add)
-    to_logs, to_ones = (summary.spread_out(summary.solve(summary.inverse.T @ each[summary.kept])) for each in (with_logs, with_ones))
+    to_logs, to_ones = (
+        summary.spread_out(summary.solve(summary.inverse.T @ each[summary.kept]))
+        for each in (with_logs, with_ones)
+    )
     # Without an intercept the constant is only projected, which still takes the target's unit out.
     log_variance = to_logs - to_ones * (with_ones @ to_logs) / (with_ones @ to_ones)
     return reweighted(sample, log_variance), log_variance

@@ -37,7 +37,9 @@ class Ledger:
     @cached_property
     def _shift(self) -> Floats:
         formula, scalings = self.blueprint.formula, self.blueprint.scalings
-        return np.array([scalings[y].centre if formula.intercept and y in scalings else 0 for y in formula.targets])
+        return np.array(
+            [scalings[y].centre if formula.intercept and y in scalings else 0 for y in formula.targets]
+        )
 
     def products_of(self, rows: Rows) -> ByPart:
         if PART not in rows.extras:
@@ -50,7 +52,10 @@ class Ledger:
     def _products(self, rows: Rows) -> Products:
         both = rows.x.beside(rows.targets - self._shift[:, None])
         both = both if self.change is None else both.recombined(self.change)
-        jacobians = [_log_jacobian(y.function, values) for y, values in zip(self.blueprint.formula.targets, rows.targets, strict=True)]
+        jacobians = [
+            _log_jacobian(y.function, values)
+            for y, values in zip(self.blueprint.formula.targets, rows.targets, strict=True)
+        ]
         log_weights = 0 if rows.weights is None else np.log(rows.weights).sum() / 2
         return both.gram(rows.weights), rows.size, np.array(jacobians) + log_weights
 
@@ -126,7 +131,9 @@ def _log_jacobian(function: str, transformed: Floats) -> float:
     return -float(transformed.sum()) if function in ("log", "log1p") else 0.0
 
 
-def summarise(blueprint: Blueprint, design: Design, refine: bool | None = None, first: Ledger | None = None) -> Ledger:
+def summarise(
+    blueprint: Blueprint, design: Design, refine: bool | None = None, first: Ledger | None = None
+) -> Ledger:
     """Refined where digits are at stake, unless `refine` says otherwise. `first` is a pass already made."""
     ledger = first or Ledger(blueprint).filled(design)
     return ledger.refined(design) if (ledger.loses_digits if refine is None else refine) else ledger

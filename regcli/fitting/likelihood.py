@@ -30,7 +30,9 @@ def maximum_likelihood(sample: Sample, kind: str, final: bool) -> Estimate:
     fit = newton(sample.conditioned, family)
     solver = SolverInfo(name="newton", iterations=fit.iterations, converged=fit.converged)
     history = tuple(loss / sample.summary.count for loss in fit.history)
-    estimate = Estimate(kind, sample, sample.from_conditioned(fit.coefficients), solver=solver, history=history)
+    estimate = Estimate(
+        kind, sample, sample.from_conditioned(fit.coefficients), solver=solver, history=history
+    )
     if not final:
         return estimate
     upper = gram_root(fit.information)
@@ -38,15 +40,23 @@ def maximum_likelihood(sample: Sample, kind: str, final: bool) -> Estimate:
         return replace(estimate, root=sample.root_from_conditioned(invert_upper(upper)), errors="classical")
     direction = separating_direction(sample.conditioned, family, fit)
     if direction is None:
-        raise DataError(f"The {kind} fit did not converge in {fit.iterations} steps. Add --alpha, or name fewer --features.")
+        raise DataError(
+            f"The {kind} fit did not converge in {fit.iterations} steps. Add --alpha, or name fewer --features."
+        )
     raise DataError(_separation(sample, kind, sample.from_conditioned(direction)))
 
 
 def _separation(sample: Sample, kind: str, direction: Floats) -> str:
     blueprint, sizes = sample.blueprint, np.abs(direction).max(axis=1)
-    columns = [at for at in np.flatnonzero(sizes > _NEGLIGIBLE * sizes.max()) if blueprint.column_terms[at].factors]
+    columns = [
+        at for at in np.flatnonzero(sizes > _NEGLIGIBLE * sizes.max()) if blueprint.column_terms[at].factors
+    ]
     names = listing(blueprint.column_names[at] for at in columns) or "the intercept"
-    outcome = "rows whose counts are all zero" if kind == "poisson" else f"the classes of {blueprint.formula.targets[0].column}"
+    outcome = (
+        "rows whose counts are all zero"
+        if kind == "poisson"
+        else f"the classes of {blueprint.formula.targets[0].column}"
+    )
     return (
         f"Separation: {names} separates {outcome}, perfectly or in part, so the best estimate is infinite. "
         "Add a penalty with --alpha 0.01, or leave the term out."
@@ -88,13 +98,23 @@ def descended(exact: Estimate, options: Options) -> Estimate:
         seed=options.seed,
     )
     if fit.diverged:
-        raise DataError(f"--solver {name} diverged at a learning rate of {fit.learning_rate:g}. Lower --learning-rate, or use auto.")
+        raise DataError(
+            f"--solver {name} diverged at a learning rate of {fit.learning_rate:g}. Lower --learning-rate, or use auto."
+        )
     best = np.linalg.solve(basis, exact.doubles[kept])
     gap = np.linalg.solve(basis, fit.coefficients) - best
     # Against the slopes alone, or a target far from zero would make any miss look small.
     distance = float(np.linalg.norm(gap) / (np.linalg.norm(best[len(best) > 1 :]) or 1))
-    solver = SolverInfo(name=name, iterations=fit.iterations, converged=fit.converged, learning_rate=fit.learning_rate, distance=distance)
-    estimate = replace(exact, coefficients=sample.summary.spread_out(fit.coefficients), solver=solver, history=fit.history)
+    solver = SolverInfo(
+        name=name,
+        iterations=fit.iterations,
+        converged=fit.converged,
+        learning_rate=fit.learning_rate,
+        distance=distance,
+    )
+    estimate = replace(
+        exact, coefficients=sample.summary.spread_out(fit.coefficients), solver=solver, history=fit.history
+    )
     if fit.converged:
         return estimate
     message = f"--solver {name} did not converge in {fit.iterations:,} epochs. Raise --epochs, or leave --solver out."

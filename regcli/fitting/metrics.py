@@ -10,7 +10,7 @@ import numpy as np
 
 from regcli.arrays import Floats
 from regcli.fitting.estimate import Estimate
-from regcli.fitting.inference import finite, overall_wald_f
+from regcli.fitting.inference import finite, wald_test
 from regcli.fitting.scoring import Tally, pinball, tally
 from regcli.model.equation import Equation
 from regcli.numerics.distributions import f_p
@@ -36,21 +36,32 @@ def linear_metrics(estimate: Estimate) -> Metrics:
     summary, intercept = estimate.sample.summary, estimate.blueprint.formula.intercept
     count, rss, total = summary.count, residual_squares(estimate), summary.total_squares(intercept)
     r2 = 1 - rss / total if total else None
-    metrics = Metrics(n=count, r2=r2, rmse=math.sqrt(rss / count), mse=rss / count, rss=rss, loss=_pinball_loss(estimate))
+    metrics = Metrics(
+        n=count, r2=r2, rmse=math.sqrt(rss / count), mse=rss / count, rss=rss, loss=_pinball_loss(estimate)
+    )
     if estimate.is_penalised:
         return metrics
     slopes, dof = summary.rank - intercept, count - summary.rank
     metrics = replace(metrics, df_model=slopes, df_residual=dof)
     if estimate.kind != "ols":
         return metrics
-    metrics = replace(metrics, adj_r2=None if r2 is None else 1 - (1 - r2) * (count - intercept) / dof, sigma=math.sqrt(rss / dof))
+    metrics = replace(
+        metrics,
+        adj_r2=None if r2 is None else 1 - (1 - r2) * (count - intercept) / dof,
+        sigma=math.sqrt(rss / dof),
+    )
     if is_exact(estimate):
         return metrics
     if slopes and estimate.root is not None:
-        f = (total - rss) / slopes / (rss / dof) if estimate.errors == "classical" else overall_wald_f(estimate)
+        f = (total - rss) / slopes / (rss / dof) if estimate.errors == "classical" else _wald_f(estimate)
         metrics = replace(metrics, f=f, f_p_value=None if f is None else f_p(f, slopes, estimate.dof or dof))
     log_likelihood = -count / 2 * (math.log(2 * math.pi * rss / count) + 1) + summary.log_scale[0]
     return _with_likelihood(metrics, log_likelihood, summary.rank)
+
+
+def _wald_f(estimate: Estimate) -> float | None:
+    found = wald_test(estimate, estimate.blueprint.formula.terms)
+    return None if found is None else found[0] / found[1]
 
 
 def _pinball_loss(estimate: Estimate) -> float | None:
@@ -111,10 +122,14 @@ def likelihood_metrics(estimate: Estimate, found: Tally) -> Metrics:
         deviance=deviance,
         null_deviance=null_deviance,
         pseudo_r2=1 - deviance / null_deviance if null_deviance > 0 else None,
-        dispersion=sums["pearson"] / max(found.count - (1 if estimate.is_penalised else parameters), 1) if "pearson" in sums else None,
+        dispersion=sums["pearson"] / max(found.count - (1 if estimate.is_penalised else parameters), 1)
+        if "pearson" in sums
+        else None,
         **{name: getattr(scores, name) for name in ("rmse", "mse", "accuracy", "auc", "log_loss")},
     )
     if estimate.is_penalised:
         return metrics
     slopes = parameters - outputs * estimate.blueprint.formula.intercept
-    return _with_likelihood(replace(metrics, df_model=slopes, df_residual=found.count - parameters), log_likelihood, parameters)
+    return _with_likelihood(
+        replace(metrics, df_model=slopes, df_residual=found.count - parameters), log_likelihood, parameters
+    )

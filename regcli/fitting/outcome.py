@@ -41,7 +41,9 @@ class Outcome:
         estimate = self.fit.estimate
         rows = coefficient_rows(self.fit.equation, self.fit.options.level, estimate.sample.summary)
         if estimate.slope_bounds:
-            low, high = BasisChange.to_plain(estimate.blueprint)(np.array([(0, 0), estimate.slope_bounds], float))[1].tolist()
+            low, high = BasisChange.to_plain(estimate.blueprint)(
+                np.array([(0, 0), estimate.slope_bounds], float)
+            )[1].tolist()
             rows[1] = replace(rows[1], conf_low=low, conf_high=high)
         if estimate.kind == "ols" and is_exact(estimate):
             return [replace(row, statistic=None, p_value=None) for row in rows]
@@ -49,7 +51,11 @@ class Outcome:
 
     def anova(self) -> list[AnovaRow]:
         estimate = self.fit.estimate
-        return [] if self.is_selected or (estimate.kind == "ols" and is_exact(estimate)) else anova_rows(estimate)
+        return (
+            []
+            if self.is_selected or (estimate.kind == "ols" and is_exact(estimate))
+            else anova_rows(estimate)
+        )
 
 
 def fit_target(training: Training, formula: Formula, options: Options, order: str | None = None) -> Outcome:
@@ -71,7 +77,12 @@ def fit_target(training: Training, formula: Formula, options: Options, order: st
     if is_selected:
         metrics = replace(metrics, f=None, f_p_value=None)
     fit = replace(fit, estimate=estimate, options=fit.options.but(se=options.se))
-    notes += [*estimate.notes, *_aliased_notes(estimate), *_target_notes(fit), *_selection_notes(fit, formula, is_selected)]
+    notes += [
+        *estimate.notes,
+        *_aliased_notes(estimate),
+        *_target_notes(fit),
+        *_selection_notes(fit, formula, is_selected),
+    ]
     return Outcome(fit, metrics, tally, is_selected, tuple(notes))
 
 
@@ -84,7 +95,9 @@ def _aliased_notes(estimate: Estimate) -> list[Note]:
     for column, weights in zip(aliased, estimate.dependencies().T, strict=True):
         parts = np.flatnonzero(np.abs(weights) * sizes > _NEGLIGIBLE * sizes[column]) if sizes[column] else []
         others = [names[at] for at in parts if at != column and blueprint.column_terms[at].factors]
-        reasons.append(f"{names[column]} {f'depends exactly on {listing(others)}' if others else 'is constant'}")
+        reasons.append(
+            f"{names[column]} {f'depends exactly on {listing(others)}' if others else 'is constant'}"
+        )
     more = len(reasons) - _MOST_NAMED_ALIASES
     message = f"No estimate, because {'; '.join(reasons[:_MOST_NAMED_ALIASES])}{f'; and {more:,} more' * (more > 0)}."
     columns = dict.fromkeys(each.column for at in aliased for each in blueprint.column_terms[at].variables)
@@ -103,7 +116,9 @@ def _target_notes(fit: Trained) -> list[Note]:
         message = f"{target.column} is 0 or 1, and a line can predict outside that range. Consider --model logistic."
         notes.append(Note("binary_target", message, (target.column,)))
     if estimate.log_variance is not None:
-        notes.append(Note("estimated_weights", "Each row is weighted by its fitted variance, log-linear in the terms."))
+        notes.append(
+            Note("estimated_weights", "Each row is weighted by its fitted variance, log-linear in the terms.")
+        )
     return notes
 
 
@@ -114,5 +129,13 @@ def _selection_notes(fit: Trained, offered: Formula, is_selected: bool) -> list[
         message = f"{kept}, chosen by their fit to these rows, so ordinary p-values and intervals would flatter them."
         return [Note("selected", f"{message} Judge the model by --cv 10.", left_out)]
     if fit.estimate.is_penalised:
-        return [Note("selected", "Penalised coefficients are shrunk on purpose, so they have no ordinary p-values.")]
-    return [Note("selected", f"{kept} by VIF alone, which leaves the p-values valid.", left_out)] if fit.steps else []
+        return [
+            Note(
+                "selected", "Penalised coefficients are shrunk on purpose, so they have no ordinary p-values."
+            )
+        ]
+    return (
+        [Note("selected", f"{kept} by VIF alone, which leaves the p-values valid.", left_out)]
+        if fit.steps
+        else []
+    )

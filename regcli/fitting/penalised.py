@@ -63,7 +63,10 @@ class _Problem:
     def alphas(self) -> Floats:
         if self.family is GAUSSIAN:
             return alpha_grid(*self._quadratic, self.l1_ratio, self._free(1), self.sample.summary.count)
-        return null_alphas(self.sample.design, self.family, self.penalty(1), _LIKELIHOOD_ALPHAS) / self._mean_weight
+        return (
+            null_alphas(self.sample.design, self.family, self.penalty(1), _LIKELIHOOD_ALPHAS)
+            / self._mean_weight
+        )
 
     def path(self, alphas: Floats) -> tuple[Floats, bool]:
         """Coefficients as (width, alphas, outputs), and whether they converged."""
@@ -112,7 +115,9 @@ def penalised_fit(training: Training, formula: Formula, kind: str, options: Opti
     if not wants_path:
         return estimate
     coefficients = problem.standardised(problem.path(alphas)[0])
-    return replace(estimate, path=PenaltyPath(alphas, coefficients, sample.blueprint.column_names[1:], losses, errors))
+    return replace(
+        estimate, path=PenaltyPath(alphas, coefficients, sample.blueprint.column_names[1:], losses, errors)
+    )
 
 
 def _at(problem: _Problem, kind: str, alpha: float) -> Estimate:
@@ -129,10 +134,14 @@ def _at(problem: _Problem, kind: str, alpha: float) -> Estimate:
     return Estimate(kind, sample, coefficients, alpha=alpha, l1_ratio=problem.l1_ratio, solver=solver)
 
 
-def _cross_validated(problem: _Problem, training: Training, formula: Formula, alphas: Floats) -> tuple[Floats, Floats, str]:
+def _cross_validated(
+    problem: _Problem, training: Training, formula: Formula, alphas: Floats
+) -> tuple[Floats, Floats, str]:
     """The mean held-out loss at each alpha, its standard error, and how the folds were made."""
     if problem.sample.summary.count < _FEWEST_ROWS_TO_TUNE:
-        raise DataError(f"{counted(problem.sample.summary.count, 'row')} cannot tune a penalty. Give --alpha a number.")
+        raise DataError(
+            f"{counted(problem.sample.summary.count, 'row')} cannot tune a penalty. Give --alpha a number."
+        )
     partition, splits = training.splits(None, exact=False)
     sums, masses = [], []
     with task("Tuning alpha", partition.count) as advance:

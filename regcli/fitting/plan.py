@@ -1,23 +1,25 @@
-"""From profiles to a plan: which terms, which rows, and which kind of model."""
+"""From profiles to a plan: which terms and which rows."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from regcli.arrays import Mask
-from regcli.design.blueprint import matched_references
+from regcli.design.blueprint import learn_blueprint, matched_references
 from regcli.design.defaults import Request, default_predictors, expanded
+from regcli.design.encoder import transformed
 from regcli.design.preparation import Predictors, fills_missing
 from regcli.design.profile import Profile, sorted_levels
 from regcli.design.roles import Roles
 from regcli.design.terms import FUNCTIONS, Formula, Variable, union
 from regcli.design.view import Chunk, View
-from regcli.errors import DataError, RowError, UsageError, listing
+from regcli.errors import DataError, RowError
 from regcli.fitting.training import Setup
-from regcli.limits import MAX_CLASSES
 from regcli.notes import Note
-from regcli.options.fields import CLASSIFIERS, Options
+from regcli.options.fields import Options
 
 _LARGEST = 1e100  # squares of larger numbers, summed, overflow
 
@@ -94,7 +96,6 @@ def _refuse(chunk: Chunk, column: str, faulty: Mask, reason: str) -> None:
 class Plan:
     setup: Setup
     formulas: Sequence[Formula]
-    options: Sequence[Options]  # of each formula, with its kind of model settled
     notes: Sequence[Note]
 
 
@@ -104,18 +105,26 @@ def make_plan(columns: Columns, profile: Profile, options: Options, time: str | 
     pairs = zip(columns.formulas, columns.requests, strict=True)
     expansions = [expanded(formula, request.options, profile) for formula, request in pairs]
     formulas = [formula for formula, _ in expansions]
-    widest = union(formulas)
+    # One candidate that cannot be made must not spoil the summary that the others share.
+    widest = union([formula for formula in formulas if _can_be_made(formula, profile)] or formulas[:1])
     references = matched_references(columns.roles.references, profile)
-    for target in widest.targets:
+    for target in union(formulas).targets:
         if target.is_category and (classes := profile.labels[target.column].counts):
             # Without regard to case, so that Yes is the event beside no.
             references.setdefault(target.column, _first_class(list(classes)))
-    settled = [
-        request.options.but(model=_kind(request.options.model, formula.targets, profile))
-        for formula, request in zip(formulas, columns.requests, strict=True)
-    ]
     setup = Setup(options, columns.roles, columns.predictors, references, widest, time)
-    return Plan(setup, formulas, settled, [note for _, notes in expansions[-1:] for note in notes])
+    return Plan(setup, formulas, [note for _, notes in expansions[-1:] for note in notes])
+
+
+def _can_be_made(formula: Formula, profile: Profile) -> bool:
+    try:
+        learn_blueprint(formula, profile, {}, {})
+    except DataError:
+        return False
+    under_function = (each for each in (*formula.targets, *formula.variables) if each.function in FUNCTIONS)
+    return all(
+        np.isfinite(transformed(each, np.array(profile.number(each.column).low))) for each in under_function
+    )
 
 
 def _first_class(classes: list[str]) -> str:
@@ -131,33 +140,6 @@ def _check_sizes(columns: Columns, profile: Profile) -> None:
         if not variable.is_category:
             facts = profile.number(column)
             if (size := max(-facts.low, facts.high)) and not 1 / _LARGEST < size < _LARGEST:
-                raise DataError(f"{column!r} reaches {size:g}, and regcli works from 1e-100 to 1e100. Change its unit.")
-
-
-def _kind(asked: str | None, targets: Sequence[Variable], profile: Profile) -> str:
-    kinds = {_kind_for(asked, target, profile) for target in targets}
-    return min(kinds, key=lambda kind: kind not in CLASSIFIERS)
-
-
-def _kind_for(asked: str | None, target: Variable, profile: Profile) -> str:
-    column = target.column
-    if not target.is_category:
-        facts = profile.number(column)
-        if facts.low == facts.high:
-            raise DataError(f"The target {column!r} is constant, {facts.low:g} in every row used: nothing to explain.")
-        if asked == "poisson" and target.function:
-            raise UsageError("--model poisson takes the log itself, so its target takes no function.")
-        if asked == "poisson" and facts.low < 0:
-            raise DataError(f"--model poisson needs counts, and {column!r} has a negative value, {facts.low:g}.")
-        return asked or "ols"
-    labels = profile.labels[column]
-    classes = sorted_levels(labels.counts)
-    if asked not in (None, *CLASSIFIERS):
-        raise UsageError(f"--model {asked} needs numbers, and {column!r} holds classes. Use --model logistic or softmax.")
-    if labels.too_many or len(classes) > MAX_CLASSES:
-        raise DataError(f"The target {column!r} has over {MAX_CLASSES} classes, which is the limit. Is it meant to be numbers?")
-    if len(classes) == 1:
-        raise DataError(f"The target {column!r} is constant, {classes[0]!r} in every row used: nothing to explain.")
-    if asked == "logistic" and len(classes) > 2:
-        raise DataError(f"--model logistic needs two classes, and {column!r} has {listing(classes)}. Use --model softmax.")
-    return asked or ("logistic" if len(classes) == 2 else "softmax")
+                raise DataError(
+                    f"{column!r} reaches {size:g}, and regcli works from 1e-100 to 1e100. Change its unit."
+                )

@@ -29,9 +29,13 @@ def robust_fit(sample: Sample, kind: str, options: Options, final: bool) -> Esti
         fit = quantile_regression(sample.conditioned, quantile, start, options.seed, with_covariance=final)
         method, errors = "interior point", "Powell's kernel sandwich"
     if not fit.converged:
-        raise DataError(f"The {kind} fit did not converge in {fit.iterations} steps. Name fewer --features, or try another --model.")
+        raise DataError(
+            f"The {kind} fit did not converge in {fit.iterations} steps. Name fewer --features, or try another --model."
+        )
     root = None if fit.covariance is None else sample.root_from_conditioned(gram_root(fit.covariance).T)
-    message = "So many rows are fitted exactly that the residuals have no spread to take standard errors from."
+    message = (
+        "So many rows are fitted exactly that the residuals have no spread to take standard errors from."
+    )
     return Estimate(
         kind,
         sample,
@@ -52,9 +56,13 @@ def _theil_sen(sample: Sample, options: Options) -> Estimate:
         )
     if sample.summary.rank < 2:
         raise DataError(f"{sample.blueprint.column_names[1]} is constant, so no pair of rows has a slope.")
-    x, y = np.concatenate(sample.design.collect(lambda rows: np.stack([rows.x.to_array()[:, 1], rows.y])), axis=1)
+    x, y = np.concatenate(
+        sample.design.collect(lambda rows: np.stack([rows.x.to_array()[:, 1], rows.y])), axis=1
+    )
     fit = theil_sen(x, y, options.level, options.seed)
-    message = "There are too many pairs of rows to try all, so the slope is the median of a seeded sample of them."
+    message = (
+        "There are too many pairs of rows to try all, so the slope is the median of a seeded sample of them."
+    )
     return Estimate(
         "theil-sen",
         sample,

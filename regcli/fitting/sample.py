@@ -46,7 +46,11 @@ class Design:
 
     @cached_property
     def count(self) -> int:
-        return self.view.scan(lambda chunk: chunk.size, operator.add) if self.known_count is None else self.known_count
+        return (
+            self.view.scan(lambda chunk: chunk.size, operator.add)
+            if self.known_count is None
+            else self.known_count
+        )
 
     def scan(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
         return self.view.scan(_chained(self.make, summarise), merge)
@@ -104,7 +108,9 @@ class Sample:
         return self.independent.mapped(lambda rows: replace(rows, x=rows.x.recombined(change)))
 
     def from_conditioned(self, coefficients: Floats) -> Floats:
-        return self.summary.spread_out(coefficients if self._whitener is None else self._whitener @ coefficients)
+        return self.summary.spread_out(
+            coefficients if self._whitener is None else self._whitener @ coefficients
+        )
 
     def to_conditioned(self, coefficients: Floats) -> Floats:
         own = coefficients[self.summary.kept]

@@ -51,8 +51,16 @@ class Tally:
         """What candidates are ranked by: the log loss of classes, else the mean squared error."""
         return float(self.sums["log_loss" if "log_loss" in self.sums else "squared"] / self.mass)
 
+    @property
+    def loss_error(self) -> float:
+        """The standard error of `loss`, from its spread over the rows."""
+        return (
+            float(max(self.sums["loss_squared"] / self.mass - self.loss**2, 0) / max(self.count - 1, 1))
+            ** 0.5
+        )
+
     def scores(self, method: str, folds: int | None = None, loss_error: float | None = None) -> Scores:
-        mse, confusion = self.average("squared"), self.sums.get("confusion")
+        mse = self.average("squared")
         rmse = None if mse is None else mse**0.5
         return Scores(
             n=self.count,
@@ -64,7 +72,7 @@ class Tally:
             rss=None if mse is None else mse * self.mass,
             r2=1 - mse * self.mass / self.squares if mse is not None and self.squares > 0 else None,
             deviance=float(self.sums["deviance"]) if "deviance" in self.sums else None,
-            accuracy=None if confusion is None else self.average("right"),
+            accuracy=self.average("right"),
             auc=self.auc(),
             log_loss=self.average("log_loss"),
             loss=self.average("pinball"),
@@ -76,14 +84,18 @@ class Tally:
         """The chance that an event scores above a non-event; ties count half."""
         if not self.ranked:
             return None
-        (others, other_weights), (events, event_weights) = (_sorted([pair[k] for pair in self.ranked]) for k in (0, 1))
+        (others, other_weights), (events, event_weights) = (
+            _sorted([pair[k] for pair in self.ranked]) for k in (0, 1)
+        )
         if not (len(others) and len(events)):
             return None
         below = None if other_weights is None else np.append(0, np.cumsum(other_weights))
         wins = 0.0
         for side in ("left", "right"):
             beaten = np.searchsorted(others, events, side)  # type: ignore[call-overload]
-            wins += np.average(beaten / len(others) if below is None else below[beaten] / below[-1], weights=event_weights)
+            wins += np.average(
+                beaten / len(others) if below is None else below[beaten] / below[-1], weights=event_weights
+            )
         return float(wins / 2)
 
 
@@ -112,7 +124,9 @@ def tally(equation: Equation, eta: Floats, actual: Floats, weights: Floats | Non
         if classes := len(equation.blueprint.classes):
             codes = actual.astype(np.intp)
             guesses = eta[0] > 0 if classes == 2 else np.where(eta.max(axis=0) > 0, eta.argmax(axis=0) + 1, 0)
-            sums["confusion"] = np.bincount(codes * classes + guesses, minlength=classes**2).reshape(classes, -1)
+            sums["confusion"] = np.bincount(codes * classes + guesses, minlength=classes**2).reshape(
+                classes, -1
+            )
             sums["class_mass"] = np.bincount(codes, weights, classes)
             losses = equation.family.loss(eta, actual)
             by_row |= {"log_loss": losses, "deviance": 2 * losses, "right": guesses == codes}
@@ -143,8 +157,14 @@ def _ranked(eta: Floats, codes: Floats, weights: Floats | None) -> Any:
 def scorer(equation: Equation, weights: str | None, exposure: str | None) -> Callable[[Chunk], Tally]:
     """For adjusted rows that have every column. A level that training lacked gets its term's mean effect."""
     blueprint, coefficients = open_to_unseen(equation.blueprint, equation.coefficients)
-    encoder, opened, target = Encoder(blueprint), replace(equation, coefficients=coefficients), equation.target
-    known = {column: levels.code_of for column, levels in blueprint.levels.items() if UNSEEN in levels.code_of}
+    encoder, opened, target = (
+        Encoder(blueprint),
+        replace(equation, coefficients=coefficients),
+        equation.target,
+    )
+    known = {
+        column: levels.code_of for column, levels in blueprint.levels.items() if UNSEEN in levels.code_of
+    }
 
     def score(chunk: Chunk) -> Tally:
         eta = opened.linear(encoder.design(chunk), np.log(chunk.numbers(exposure)) if exposure else None)

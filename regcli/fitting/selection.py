@@ -76,9 +76,13 @@ def _eliminated(training: Training, formula: Formula, options: Options) -> Choic
         summary = fit.sample.summary
         centred = summary.root[int(formula.intercept) :] / summary.count**0.5
         columns = {term: fit.blueprint.blocks[term].columns for term in _removable(formula.terms)}
-        effects = {term: float(np.linalg.norm(centred[:, at] @ fit.doubles[at])) for term, at in columns.items()}
+        effects = {
+            term: float(np.linalg.norm(centred[:, at] @ fit.doubles[at])) for term, at in columns.items()
+        }
         weakest = min(reversed(effects), key=effects.__getitem__)
-        steps.append(Step(action="drop", term=weakest.name, measure="standardised effect", value=effects[weakest]))
+        steps.append(
+            Step(action="drop", term=weakest.name, measure="standardised effect", value=effects[weakest])
+        )
         formula = _only(formula, set(formula.terms) - {weakest})
     return formula, steps
 
@@ -89,19 +93,35 @@ def _stepwise(training: Training, formula: Formula, options: Options) -> Choice:
     price = math.log(count) if options.criterion == "bic" else 2.0
     if options.select == "backward":
         require_enough_rows(sample)
-    judge = _squares_judge(training, formula, price) if options.model == "ols" else _likelihood_judge(training, formula, options, price)
+    judge = (
+        _squares_judge(training, formula, price)
+        if options.model == "ols"
+        else _likelihood_judge(training, formula, options, price)
+    )
     starts_full = options.select != "forward" and count > sample.summary.rank
     terms, steps = list(formula.terms) if starts_full else [], []
     while True:
-        may_leave = _removable(terms) if options.select != "forward" and (formula.intercept or len(terms) > 1) else []
-        current, moves = judge(terms, may_leave, _addable(terms, formula) if options.select != "backward" else [])
+        may_leave = (
+            _removable(terms) if options.select != "forward" and (formula.intercept or len(terms) > 1) else []
+        )
+        current, moves = judge(
+            terms, may_leave, _addable(terms, formula) if options.select != "backward" else []
+        )
         if not steps:
-            steps.append(Step(action="start", term="all terms" if terms else "no terms", measure=measure, value=current))
+            steps.append(
+                Step(
+                    action="start", term="all terms" if terms else "no terms", measure=measure, value=current
+                )
+            )
         best = min(moves, key=moves.__getitem__, default=None)
         # A term that adds nothing may leave at no gain, but one must gain to enter.
         if best is None or not moves[best] < current + (_LEAST_GAIN if best in terms else -_LEAST_GAIN):
             return _only(formula, terms), steps
-        steps.append(Step(action="drop" if best in terms else "add", term=best.name, measure=measure, value=moves[best]))
+        steps.append(
+            Step(
+                action="drop" if best in terms else "add", term=best.name, measure=measure, value=moves[best]
+            )
+        )
         terms = [term for term in formula.terms if (term in terms) != (term == best)]
 
 
@@ -116,7 +136,9 @@ def _squares_judge(training: Training, formula: Formula, price: float) -> Judge:
     def criterion(rss: float, rank: int) -> float:
         return constant + count * math.log(max(rss, least_rss)) + price * rank if rank < count else math.inf
 
-    def judge(terms: Sequence[Term], leaving: Sequence[Term], entering: Sequence[Term]) -> tuple[float, dict[Term, float]]:
+    def judge(
+        terms: Sequence[Term], leaving: Sequence[Term], entering: Sequence[Term]
+    ) -> tuple[float, dict[Term, float]]:
         inside = blueprint.columns_of(_only(formula, terms).all_terms)
         own = whole.summary.take(np.append(inside, blueprint.width))
         rss, rank, moves = own.rss, own.rank, {}
@@ -162,10 +184,16 @@ def _likelihood_judge(training: Training, formula: Formula, options: Options, pr
         if terms not in known:
             candidate = _only(formula, terms)
             summary = training.sample(candidate).summary
-            known[terms] = _penalised_deviance(training, candidate, options, price) if 0 < summary.rank < summary.count else math.inf
+            known[terms] = (
+                _penalised_deviance(training, candidate, options, price)
+                if 0 < summary.rank < summary.count
+                else math.inf
+            )
         return known[terms]
 
-    def judge(terms: Sequence[Term], leaving: Sequence[Term], entering: Sequence[Term]) -> tuple[float, dict[Term, float]]:
+    def judge(
+        terms: Sequence[Term], leaving: Sequence[Term], entering: Sequence[Term]
+    ) -> tuple[float, dict[Term, float]]:
         inside = frozenset(terms)
         return criterion(inside), {term: criterion(inside ^ {term}) for term in (*entering, *leaving)}
 

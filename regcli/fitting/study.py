@@ -35,10 +35,13 @@ class Study:
     training: Training
     test: View | None
     formulas: Sequence[Formula]
-    options: Sequence[Options]  # of each formula, with its kind of model settled
     order: str | None  # --time, or a date column that the rows are sorted by
     rows: RowCounts
     notes: Sequence[Note]
+
+    @property
+    def profile(self) -> Profile:
+        return self.training.book.prepared.profile
 
 
 def open_study(table: Table, options: Options, variants: Sequence[Options], command: str) -> Study:
@@ -46,7 +49,9 @@ def open_study(table: Table, options: Options, variants: Sequence[Options], comm
     roles = Roles.of(table, options)
     requests = [Request.of(variant, roles) for variant in variants]
     ranks = command == "compare" or any(variant.degree == "auto" for variant in variants)
-    wants_order = (ranks or command == "diagnose" or options.fail_on or options.se == "hac") and not roles.time
+    wants_order = (
+        ranks or command == "diagnose" or options.fail_on or options.se == "hac"
+    ) and not roles.time
     dates = [column for column, kind in roles.kinds.items() if kind == "date" and wants_order]
     if command == "diagnose" or any(_revisits_rows(request, command) for request in requests):
         table.retain()
@@ -57,14 +62,18 @@ def open_study(table: Table, options: Options, variants: Sequence[Options], comm
     found = survey(view, requests, options, partition) if is_plain else Survey(profile_of(view))
 
     columns = choose_columns(view, found.whole, requests, options)
-    refuse_unsound(table, found.whole, (*(each.column for each in columns.variables), *columns.required), options)
+    refuse_unsound(
+        table, found.whole, (*(each.column for each in columns.variables), *columns.required), options
+    )
     usable = usable_rows(view, columns.required, roles.weights, roles.exposure)
-    rows, test, notes = _split(usable, roles, options)
+    rows, test, notes = _split(usable, roles, recoding, options)
     if (profile := found.usable_profile(columns)) is None:
         prepared, ledger = prepare(rows, columns.predictors, options), None
     else:
         prepared, ledger = Prepared(Adjustment(), rows, profile, found.scalings(profile)), found.ledger
-    counts, row_notes = _account(usable if not is_plain else None, view, found.whole, columns, prepared, test, options)
+    counts, row_notes = _account(
+        usable if not is_plain else None, view, found.whole, columns, prepared, test, options
+    )
 
     order = roles.time or next((column for column in dates if sets_order(prepared.profile, column)), None)
     time = roles.time or (order if ranks and not (options.cv or roles.group) else None)
@@ -72,15 +81,28 @@ def open_study(table: Table, options: Options, variants: Sequence[Options], comm
         message = f"The rows are sorted by {time}, so each fold is predicted from earlier rows only. --cv 10 shuffles."
         notes.append(Note("forward_folds", message, (str(time),)))
     plan = make_plan(columns, prepared.profile, options, time)
-    book = Book(plan.setup, prepared, partition, ledger) if not (time and partition) else Book(plan.setup, prepared)
-    notes = [*table.notes, *columns.notes, *row_notes, *notes, *plan.notes, *_column_notes(columns, prepared.profile)]
-    return Study(table, recoding, Training(rows, book), test, plan.formulas, plan.options, order, counts, notes)
+    book = (
+        Book(plan.setup, prepared, partition, ledger)
+        if not (time and partition)
+        else Book(plan.setup, prepared)
+    )
+    notes = [
+        *table.notes,
+        *columns.notes,
+        *row_notes,
+        *notes,
+        *plan.notes,
+        *_column_notes(columns, prepared.profile),
+    ]
+    return Study(table, recoding, Training(rows, book), test, plan.formulas, order, counts, notes)
 
 
 def _revisits_rows(request: Request, command: str) -> bool:
     """Whether more than one pass is certain, so that typed batches are worth keeping from the start."""
     options, formula = request.options, request.named
-    is_curved = options.degree != 1 or options.interactions or not all(term.is_plain for term in formula.terms)
+    is_curved = (
+        options.degree != 1 or options.interactions or not all(term.is_plain for term in formula.terms)
+    )
     return bool(
         options.model not in (None, "ols", *PENALISED)
         or any(target.function for target in formula.targets)
@@ -91,7 +113,9 @@ def _revisits_rows(request: Request, command: str) -> bool:
         or options.cv == "loo"
         or options.weights == "auto"
         or (options.cv and options.no_intercept)
-        or any((options.test_size, options.dedupe, options.fold_case, options.group, options.time, options.by))
+        or any(
+            (options.test_size, options.dedupe, options.fold_case, options.group, options.time, options.by)
+        )
         or options.fail_on
     )
 
@@ -112,7 +136,13 @@ def _select(table: Table, requests: Sequence[Request], dates: Sequence[str], opt
 def _known_folds(options: Options, variants: Sequence[Options], ranks: bool) -> Partition | None:
     """Shuffled folds need nothing from the data, so the first pass can summarise by them."""
     tunes = any(each.alpha == "auto" or (each.model in PENALISED and each.alpha is None) for each in variants)
-    count = options.cv if isinstance(options.cv, int) else DEFAULT_FOLDS if tunes or (ranks and not options.cv) else 0
+    count = (
+        options.cv
+        if isinstance(options.cv, int)
+        else DEFAULT_FOLDS
+        if tunes or (ranks and not options.cv)
+        else 0
+    )
     is_shuffled = not (options.group or options.time or options.by)
     return shuffled_folds(count, options.seed) if is_shuffled and 0 < count <= _MOST_GUESSED_FOLDS else None
 
@@ -125,11 +155,20 @@ def refuse_unsound(table: Table, profile: Profile, columns: Sequence[str], optio
         raise DataError(f"{table.name}: {note.message}")
 
 
-def _split(usable: View, roles: Roles, options: Options) -> tuple[View, View | None, list[Note]]:
+def _split(
+    usable: View, roles: Roles, recoding: Recoding, options: Options
+) -> tuple[View, View | None, list[Note]]:
     if not (options.test_size or options.dedupe):
         return usable, None, []
-    held = hold_out(usable, roles, options)
-    notes = [Note("duplicates", f"Removed {counted(held.duplicates, 'duplicate row')}.")] if held.duplicates else []
+    excluded = roles.names.several(options.exclude)
+    held = hold_out(
+        usable, roles, recoding, [name for name in roles.names.columns if name not in excluded], options
+    )
+    notes = (
+        [Note("duplicates", f"Removed {counted(held.duplicates, 'duplicate row')}.")]
+        if held.duplicates
+        else []
+    )
     return usable.only(held.train), usable.only(held.test) if options.test_size else None, notes
 
 
@@ -143,7 +182,13 @@ def _count(view: View) -> int:
 
 
 def _account(
-    usable: View | None, view: View, whole: Profile, columns: Columns, prepared: Prepared, test: View | None, options: Options
+    usable: View | None,
+    view: View,
+    whole: Profile,
+    columns: Columns,
+    prepared: Prepared,
+    test: View | None,
+    options: Options,
 ) -> tuple[RowCounts, list[Note]]:
     """Where the rows went. `usable` is None if they all train."""
     weights, trained = columns.roles.weights, prepared.profile.rows
@@ -154,9 +199,15 @@ def _account(
     if complete < whole.rows:
         notes.append(_missing_note(whole, columns, whole.rows - complete, options))
     if weighty < complete:
-        notes.append(Note("zero_weights", f"Dropped {counted(complete - weighty, 'row')} of weight 0.", (str(weights),)))
+        notes.append(
+            Note(
+                "zero_weights", f"Dropped {counted(complete - weighty, 'row')} of weight 0.", (str(weights),)
+            )
+        )
     if not trained:
-        raise DataError(f"{view.table.name} has no row left to fit. {' '.join(note.message for note in notes)}")
+        raise DataError(
+            f"{view.table.name} has no row left to fit. {' '.join(note.message for note in notes)}"
+        )
     used = trained + (_count(test) if test else 0)
     return RowCounts(whole.rows, used, whole.rows - used), notes
 
@@ -165,7 +216,9 @@ def _missing_note(whole: Profile, columns: Columns, dropped: int, options: Optio
     gaps = {column: whole.rows - whole.filled(column) for column in columns.required}
     costliest = sorted(filter(gaps.__getitem__, gaps), key=lambda column: -gaps[column])
     predictors = columns.predictors
-    is_fillable = not fills_missing(options) and {*predictors.numbers, *predictors.labels}.intersection(costliest)
+    is_fillable = not fills_missing(options) and {*predictors.numbers, *predictors.labels}.intersection(
+        costliest
+    )
     return Note(
         "missing_rows",
         f"Dropped {dropped:,} of {counted(whole.rows, 'row')} for a missing value in "
@@ -180,5 +233,9 @@ def _column_notes(columns: Columns, profile: Profile) -> list[Note]:
     numbers = [name for name in predictors.scalable if name not in predictors.labels]
     notes = [*label_notes(profile, predictors.labels), *likely_category_notes(profile, numbers)]
     if single := tuple(column for column in predictors.labels if len(profile.labels[column].counts) == 1):
-        notes.append(Note("constant", f"{listing(single)}: one level only in the rows used, so no coefficient.", single))
+        notes.append(
+            Note(
+                "constant", f"{listing(single)}: one level only in the rows used, so no coefficient.", single
+            )
+        )
     return notes

@@ -35,7 +35,9 @@ class Survey:
 
     def usable_profile(self, columns: Columns) -> Profile | None:
         differing = set(self.required) ^ set(columns.required)
-        return self.usable if all(self.whole.filled(column) == self.whole.rows for column in differing) else None
+        return (
+            self.usable if all(self.whole.filled(column) == self.whole.rows for column in differing) else None
+        )
 
     def scalings(self, profile: Profile) -> Mapping[Variable, Scaling]:
         """The guessed ones, if they suit all the rows."""
@@ -84,14 +86,18 @@ def survey(view: View, requests: Sequence[Request], options: Options, partition:
         return Survey(profile_of(view))
     with np.errstate(all="ignore"):
         whole, usable, products = view.scan(guess.summarise, _merge)
-    return Survey(whole, guess.required, usable, replace(guess.ledger, products=products) if products else None)
+    return Survey(
+        whole, guess.required, usable, replace(guess.ledger, products=products) if products else None
+    )
 
 
 def _guess(view: View, requests: Sequence[Request], options: Options, partition: Partition | None) -> _Guess:
     head, table = view.head(), view.table
     columns = choose_columns(head, profile_of(head), requests, options)
     roles = columns.roles
-    prepared = prepare(usable_rows(head, columns.required, roles.weights, roles.exposure), columns.predictors, options)
+    prepared = prepare(
+        usable_rows(head, columns.required, roles.weights, roles.exposure), columns.predictors, options
+    )
     if not prepared.profile.rows:
         raise RegcliError("The first batch has no usable row.")
     plan = make_plan(columns, prepared.profile, options, None)

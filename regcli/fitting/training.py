@@ -71,12 +71,16 @@ class Book:
     def blueprint(self, formula: Formula) -> Blueprint:
         if formula not in self.blueprints:
             known = self.prepared.scalings
-            self.blueprints[formula] = learn_blueprint(formula, self.prepared.profile, self.setup.references, known)
+            self.blueprints[formula] = learn_blueprint(
+                formula, self.prepared.profile, self.setup.references, known
+            )
         return self.blueprints[formula]
 
     def design(self, blueprint: Blueprint) -> Design:
         roles = self.setup.roles
-        return Design(self.prepared.view, row_maker(blueprint, roles.weights, roles.exposure), blueprint.width)
+        return Design(
+            self.prepared.view, row_maker(blueprint, roles.weights, roles.exposure), blueprint.width
+        )
 
     def parted_design(self, blueprint: Blueprint) -> Design:
         design = self.design(blueprint)
@@ -108,7 +112,9 @@ class Training:
     book: Book
     parts: frozenset[int] | None = None  # of the book's partition; None for all its rows
     _samples: dict[Formula, Sample] = field(default_factory=dict, init=False)
-    _splits: dict[tuple[int | None, bool], tuple[Partition, list[Split]]] = field(default_factory=dict, init=False)
+    _splits: dict[tuple[int | None, bool], tuple[Partition, list[Split]]] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def setup(self) -> Setup:
@@ -125,7 +131,9 @@ class Training:
 
     @property
     def count(self) -> int:
-        return self.book.prepared.profile.rows if self.parts is None else self.summary(self.setup.widest).count
+        return (
+            self.book.prepared.profile.rows if self.parts is None else self.summary(self.setup.widest).count
+        )
 
     def summary(self, formula: Formula) -> Summary:
         ledger, columns = self.book.ledger(formula)
@@ -171,14 +179,19 @@ class Training:
     def filled_parts(self) -> list[int]:
         return sorted(self._widest.products if self.parts is None else self.parts)
 
-    def splits(self, folds: int | None, exact: bool = True) -> tuple[Partition, Sequence[Split] | Iterator[Split]]:
+    def splits(
+        self, folds: int | None, exact: bool = True
+    ) -> tuple[Partition, Sequence[Split] | Iterator[Split]]:
         """With no number of folds: the ones at hand if there are enough, as for tuning within a fold."""
         if (folds, exact) not in self._splits:
             partition = self._folds(folds)
             cells = partition.count * self.book.blueprint(self.setup.widest).width ** 2
             if exact and (partition.count > _MOST_SHARED_FOLDS or cells > _MOST_SHARED_CELLS):
                 return partition, self._separate_splits(partition)
-            self._splits[folds, exact] = partition, list(self.parted(partition)._shared_splits(partition, exact))
+            self._splits[folds, exact] = (
+                partition,
+                list(self.parted(partition)._shared_splits(partition, exact)),
+            )
         return self._splits[folds, exact]
 
     def _folds(self, count: int | None) -> Partition:
@@ -204,7 +217,9 @@ class Training:
         assign = partition.assign
         filled = np.unique(np.concatenate(self.rows.collect(lambda chunk: np.unique(assign(chunk))))).tolist()
         for held, others in _held_and_others(filled, partition.forward):
-            yield Split(self.afresh(partition.rows_of(self.rows, others)), partition.rows_of(self.rows, [held]))
+            yield Split(
+                self.afresh(partition.rows_of(self.rows, others)), partition.rows_of(self.rows, [held])
+            )
 
 
 def _held_and_others(parts: list[int], forward: bool) -> Iterator[tuple[int, list[int]]]:

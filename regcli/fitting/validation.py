@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -55,12 +55,19 @@ class Trained:
     def score(self, rows: View) -> Tally:
         """On rows that are not yet adjusted."""
         roles = self.training.setup.roles
-        return score_rows(rows.then(self.training.adjustment.apply), self.equation, roles.weights, roles.exposure)
+        return score_rows(
+            rows.then(self.training.adjustment.apply), self.equation, roles.weights, roles.exposure
+        )
 
     def score_share(self, share: Training) -> Tally:
         """On rows that share its blueprint: from their summary, if that is enough."""
         estimate, formula = self.estimate, self.formula
-        if estimate.family is GAUSSIAN and formula.intercept and not formula.targets[0].function and not estimate.quantile:
+        if (
+            estimate.family is GAUSSIAN
+            and formula.intercept
+            and not formula.targets[0].function
+            and not estimate.quantile
+        ):
             return score_summary(share.summary(formula), estimate.doubles)
         roles = share.setup.roles
         return score_rows(share.view, self.equation, roles.weights, roles.exposure)
@@ -69,7 +76,7 @@ class Trained:
 @dataclass(frozen=True)
 class Validation:
     tally: Tally
-    folds: int
+    folds: int | None
     method: str
     loss_error: float | None  # the standard error of the tally's loss
     unconverged: int = 0
@@ -87,7 +94,9 @@ def train(training: Training, formula: Formula, options: Options, final: bool = 
     return Trained(training, estimate(training, formula, options, final), options, (*steps, *more))
 
 
-def cross_validate(training: Training, formula: Formula, options: Options, folds: int | str | None) -> Validation:
+def cross_validate(
+    training: Training, formula: Formula, options: Options, folds: int | str | None
+) -> Validation:
     """With no number of folds, on the training's own."""
     if isinstance(folds, str):
         return _leave_one_out(training, formula, options)
@@ -96,10 +105,18 @@ def cross_validate(training: Training, formula: Formula, options: Options, folds
     losses = [each.loss for each in tallies]
     with np.errstate(over="ignore", invalid="ignore"):
         error = float(np.std(losses, ddof=1) / len(losses) ** 0.5) if len(losses) > 1 else None
-    return Validation(sum(tallies, Tally()), len(tallies), f"{len(tallies)} folds, {partition.described}", error, unconverged)
+    return Validation(
+        sum(tallies, Tally()),
+        len(tallies),
+        f"{len(tallies)} folds, {partition.described}",
+        error,
+        unconverged,
+    )
 
 
-def simplest_within_one_error(results: Sequence[tuple[T, Validation]], size: Callable[[T], float]) -> tuple[T, T]:
+def simplest_within_one_error(
+    results: Sequence[tuple[T, Validation]], size: Callable[[T], Any]
+) -> tuple[T, T]:
     """The simplest candidate whose loss is within one standard error of the least, and the one with the least."""
     finite = [(each, found) for each, found in results if np.isfinite(found.tally.loss)] or list(results)
     best, least = min(finite, key=lambda result: result[1].tally.loss)
@@ -109,7 +126,9 @@ def simplest_within_one_error(results: Sequence[tuple[T, Validation]], size: Cal
     return min(within, key=lambda result: (size(result[0]), float(f"{result[1].tally.loss:.6g}")))[0], best
 
 
-def _held_out(splits: Iterable[Split], count: int, formula: Formula, options: Options) -> tuple[list[Tally], int]:
+def _held_out(
+    splits: Iterable[Split], count: int, formula: Formula, options: Options
+) -> tuple[list[Tally], int]:
     tallies, unconverged = [], 0
     with task("Cross-validating", count) as advance:
         for number, split in enumerate(splits, 1):
@@ -125,12 +144,21 @@ def _held_out(splits: Iterable[Split], count: int, formula: Formula, options: Op
     return tallies, unconverged
 
 
-def _best_degree(training: Training, formula: Formula, options: Options, final: bool) -> tuple[int, list[Step]]:
+def _best_degree(
+    training: Training, formula: Formula, options: Options, final: bool
+) -> tuple[int, list[Step]]:
     folds = options.cv if final else None
     results: list[tuple[int, Validation]] = []
     for degree in AUTO_DEGREES[: formula.degree]:
         try:
-            results.append((degree, cross_validate(training, up_to_degree(formula, degree), options.but(degree=degree), folds)))
+            results.append(
+                (
+                    degree,
+                    cross_validate(
+                        training, up_to_degree(formula, degree), options.but(degree=degree), folds
+                    ),
+                )
+            )
         except DataError:
             if not results:
                 raise
@@ -138,7 +166,12 @@ def _best_degree(training: Training, formula: Formula, options: Options, final: 
     chosen, _ = simplest_within_one_error(results, float)
     measure = "CV log loss" if formula.targets[0].is_category else "CV RMSE"
     steps = [
-        Step(action="choose" if degree == chosen else "try", term=f"degree {degree}", measure=measure, value=scores.log_loss or scores.rmse)
+        Step(
+            action="choose" if degree == chosen else "try",
+            term=f"degree {degree}",
+            measure=measure,
+            value=scores.log_loss or scores.rmse,
+        )
         for degree, found in results
         for scores in [found.scores()]
     ]
@@ -156,17 +189,22 @@ def _leave_one_out(training: Training, formula: Formula, options: Options) -> Va
         total, alone = _by_leverage(train(training, formula, options))
     else:
         total, alone = Tally(), np.concatenate(training.rows.collect(lambda chunk: chunk.index))
-    is_slow = searches or options.solver in DESCENTS or (is_penalised(options) and not isinstance(options.alpha, float))
+    is_slow = (
+        searches
+        or options.solver in DESCENTS
+        or (is_penalised(options) and not isinstance(options.alpha, float))
+    )
     _refuse_refits(len(alone), _MOST_REFITS_WITH_SEARCH if is_slow else _MOST_REFITS)
     tallies, unconverged = _held_out(_single_rows(training, alone), len(alone), formula, options)
     total = sum(tallies, total)
-    spread = max(total.sums["loss_squared"] / total.mass - total.loss**2, 0)
-    return Validation(total, total.count, "leave one out", (spread / max(total.count - 1, 1)) ** 0.5, unconverged)
+    return Validation(total, total.count, "leave one out", total.loss_error, unconverged)
 
 
 def _refuse_refits(count: int, most: int) -> None:
     if count > most:
-        raise UsageError(f"--cv loo would train this model {count:,} times, and the limit is {most:,}. Use --cv 10.")
+        raise UsageError(
+            f"--cv loo would train this model {count:,} times, and the limit is {most:,}. Use --cv 10."
+        )
 
 
 def _by_leverage(fit: Trained) -> tuple[Tally, Ints]:
@@ -179,7 +217,9 @@ def _by_leverage(fit: Trained) -> tuple[Tally, Ints]:
         is_alone = leverage > FULL_LEVERAGE
         rest = rows.take(~is_alone)
         errors = (rest.y - equation.linear(rest.x, None)) / (1 - leverage[~is_alone])
-        return tally(equation, rest.y - errors, rest.y, rest.weights, unseen=np.zeros(rest.size)), [rows.index[is_alone]]
+        return tally(equation, rest.y - errors, rest.y, rest.weights, unseen=np.zeros(rest.size)), [
+            rows.index[is_alone]
+        ]
 
     total, alone = fit.estimate.sample.design.scan(left_out, add)
     return total, np.concatenate(alone)

@@ -52,7 +52,10 @@ def _equation_content(equation: Equation) -> dict[str, Any]:
         "formula": str(formula),
         **{name: getattr(equation, name) for name in scalars},
         "variables": [
-            {**asdict(each), **asdict(blueprint.levels[each.column] if each.is_category else blueprint.scalings[each])}
+            {
+                **asdict(each),
+                **asdict(blueprint.levels[each.column] if each.is_category else blueprint.scalings[each]),
+            }
             for each in variables
         ],
         "intercept": formula.intercept,
@@ -70,7 +73,9 @@ def load_model(path: str) -> Model:
     except OSError as error:
         raise UsageError(f"Cannot read the model file {path}: {error.strerror}.") from None
     except (ValueError, RecursionError):
-        raise DataError(f"{path} is damaged, or is not a model file: it is not valid JSON. Fit and --save it again.") from None
+        raise DataError(
+            f"{path} is damaged, or is not a model file: it is not valid JSON. Fit and --save it again."
+        ) from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise DataError(f"{path} is not a regcli model file. Make one with regcli fit --save MODEL.json.")
     version = content.get("format_version")
@@ -82,7 +87,9 @@ def load_model(path: str) -> Model:
         _require(version == FORMAT_VERSION, "format_version")
         return _model(content)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RegcliError) as error:
-        raise DataError(f"The model file {path} is damaged ({error!s:.100}). Fit and --save it again.") from None
+        raise DataError(
+            f"The model file {path} is damaged ({error!s:.100}). Fit and --save it again."
+        ) from None
 
 
 def _model(content: Mapping[str, Any]) -> Model:
@@ -113,11 +120,19 @@ def _model(content: Mapping[str, Any]) -> Model:
     numbers = {each.column for each in variables if not each.is_category}
     labels = {each.column for each in variables if each.is_category}
     measured = numbers | {each.column for each in model.formula.targets if not each.is_category}
-    _require(all(model.kinds[name] != "text" for name in (*measured, model.weights, model.exposure) if name), "kinds")
+    _require(
+        all(model.kinds[name] != "text" for name in (*measured, model.weights, model.exposure) if name),
+        "kinds",
+    )
     steps = model.adjustment
     _require({*steps.fences, *steps.fills, *steps.scales} <= numbers == model.ranges.keys(), "ranges")
-    _require(steps.label_fills.keys() <= labels and all(unit > 0 for _, unit in steps.scales.values()), "adjustment")
-    _require(len(model.equations) == 1 or not any(each.blueprint.classes for each in model.equations), "equations")
+    _require(
+        steps.label_fills.keys() <= labels and all(unit > 0 for _, unit in steps.scales.values()),
+        "adjustment",
+    )
+    _require(
+        len(model.equations) == 1 or not any(each.blueprint.classes for each in model.equations), "equations"
+    )
     return model
 
 
@@ -140,7 +155,9 @@ def _equation(content: Mapping[str, Any]) -> Equation:
         **{name: _optional(content[name], _number) for name in ("sigma", "alpha", "l1_ratio", "quantile")},
     )
     function = equation.target.function
-    _require(equation.smearing is None or function == "sqrt" or (function and equation.smearing[0] > 0), "smearing")
+    _require(
+        equation.smearing is None or function == "sqrt" or (function and equation.smearing[0] > 0), "smearing"
+    )
     return equation
 
 
@@ -151,7 +168,10 @@ def _blueprint(content: Mapping[str, Any]) -> Blueprint:
         _require(variable.function in ("", CATEGORY, *FUNCTIONS), "function")
         variables.append(variable)
         if variable.is_category:
-            names, counts = tuple(map(_text, entry["names"])), tuple(int(_positive(n)) for n in entry["counts"])
+            names, counts = (
+                tuple(map(_text, entry["names"])),
+                tuple(int(_positive(n)) for n in entry["counts"]),
+            )
             _require(0 < len(set(names)) == len(names) == len(counts), "levels")
             levels[variable.column] = Levels(names, counts)
         else:
@@ -159,9 +179,13 @@ def _blueprint(content: Mapping[str, Any]) -> Blueprint:
     terms = tuple(Term(tuple((variables[at], power) for at, power in term)) for term in content["terms"])
     for term in terms:
         _require(0 < len(set(term.variables)) == len(term.factors) <= _MOST_FACTORS, "terms")
-        _require(all(isinstance(power, int) and 1 <= power <= MAX_DEGREE for _, power in term.factors), "powers")
+        _require(
+            all(isinstance(power, int) and 1 <= power <= MAX_DEGREE for _, power in term.factors), "powers"
+        )
     blueprint = Blueprint(Formula((variables[0],), terms, content["intercept"] is True), scalings, levels)
-    _require(blueprint.width <= MAX_DESIGN_COLUMNS and blueprint.column_names == content["columns"], "columns")
+    _require(
+        blueprint.width <= MAX_DESIGN_COLUMNS and blueprint.column_names == content["columns"], "columns"
+    )
     return blueprint
 
 

@@ -50,7 +50,9 @@ class Model:
         )
 
         def renamed(chunk: Chunk) -> Chunk:
-            positions = {ours: chunk.positions[theirs] for ours, theirs in found.items() if theirs in chunk.positions}
+            positions = {
+                ours: chunk.positions[theirs] for ours, theirs in found.items() if theirs in chunk.positions
+            }
             labels = {ours: chunk.labels[theirs] for ours, theirs in found.items() if theirs in chunk.labels}
             return Chunk(chunk.index, positions, chunk.matrix, labels)
 

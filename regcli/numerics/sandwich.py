@@ -39,7 +39,9 @@ class Serial:
         distances = np.arange(len(self.tail), 0, -1)[:, None] + np.arange(len(later.head))
         across = self.tail.T @ np.maximum(1 - distances / (self.lags + 1), 0) @ later.head
         head, tail = np.concatenate([self.head, later.head]), np.concatenate([self.tail, later.tail])
-        return Serial(self.lags, self.total + later.total + across + across.T, head[: self.lags], _last(tail, self.lags))
+        return Serial(
+            self.lags, self.total + later.total + across + across.T, head[: self.lags], _last(tail, self.lags)
+        )
 
 
 def _last(rows: Floats, count: int) -> Floats:

@@ -80,7 +80,9 @@ _output = _group("Output", EVERY)
 _gate = _group("Gates", MODELLING)
 _scale = _group("Scale", EVERY)
 
-_test_size = read.number(lambda size: 0 < size < 1 or (size >= 1 and size % 1 == 0), "a share or a count of rows")
+_test_size = read.number(
+    lambda size: 0 < size < 1 or (size >= 1 and size % 1 == 0), "a share or a count of rows"
+)
 _alpha = read.word_or("auto", read.positive)
 _l1_ratio = read.number(lambda ratio: 0 <= ratio <= 1, "a number from 0 to 1")
 _max_vif = read.number(lambda vif: vif > 1, "a number above 1")

@@ -17,8 +17,16 @@ _CANDIDATE_GROUPS = ("Terms", "Model", "Solver", "Selection")
 _CANDIDATE_KEYS = ("formula", "features", "exclude", "se", "lags")
 _FORMULA_REPLACES = ("target", "features", "degree", "interactions")
 _FORMAT_BY_SUFFIX = {
-    ".json": "json", ".jsonl": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown",
-    ".tex": "latex", ".html": "html", ".htm": "html", ".parquet": "parquet", ".txt": "table",
+    ".json": "json",
+    ".jsonl": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".tex": "latex",
+    ".html": "html",
+    ".htm": "html",
+    ".parquet": "parquet",
+    ".txt": "table",
 }
 
 
@@ -62,7 +70,9 @@ def _format(command: str, options: Options) -> str:
     by_suffix = _FORMAT_BY_SUFFIX.get(suffix) if not (gives_rows and suffix == ".txt") else None
     chosen = options.format or by_suffix or ("csv" if gives_rows else "table")
     if suffix in (".xlsx", ".xls", ".dta", ".pdf", ".png") and not options.format:
-        raise UsageError(f"regcli does not write {suffix} files. Use another extension, such as .csv, with -o.")
+        raise UsageError(
+            f"regcli does not write {suffix} files. Use another extension, such as .csv, with -o."
+        )
     if chosen in (("latex", "html") if gives_rows else ("parquet",)):
         raise UsageError(f"{command} does not write {chosen}. Choose another --format or extension.")
     return chosen
@@ -114,7 +124,9 @@ def _read_spec(path: str) -> tuple[dict[str, Any], dict[str, Any]]:
         if name in _CANDIDATE_KEYS or (flag.group in _CANDIDATE_GROUPS and "fit" in flag.commands)
     ]
     candidates = {
-        label: {name: _value(name, value) for name, value in _keys(table, allowed, f"{path}, {label},").items()}
+        label: {
+            name: _value(name, value) for name, value in _keys(table, allowed, f"{path}, {label},").items()
+        }
         for label, table in tables.items()
     }
     return _keys(spec, set(FLAGS) - {"spec"}, path), candidates

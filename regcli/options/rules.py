@@ -35,7 +35,11 @@ _STEPWISE = _each("--select", ("stepwise", "forward", "backward"))
 _CHOOSING = ("--select", "--max-vif", "--degree auto")
 _TRAINING_GROUPS = ("Terms", "Model", "Solver", "Selection", "Preparing")
 _DEFINING = (
-    *(flag_name(name) for name, flag in FLAGS.items() if flag.group in _TRAINING_GROUPS and name != "model_file"),
+    *(
+        flag_name(name)
+        for name, flag in FLAGS.items()
+        if flag.group in _TRAINING_GROUPS and name != "model_file"
+    ),
     *("--target", "--features", "--exclude", "--categorical", "--reference", "--formula", "--weights"),
     *("--exposure", "--test-size", "--test", "--cv", "--group", "--se"),
 )

@@ -35,7 +35,7 @@ class Candidate:
 class NestedTest:
     smaller: str
     larger: str
-    test: str  # "F" or "LR"
+    test: str  # F or LR; with robust errors, Wald F or Wald
     df: int
     statistic: float
     p_value: float

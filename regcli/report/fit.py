@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Literal
 
 from regcli.report.base import IN_JSON_IF_SET, NOT_IN_JSON, Report
@@ -74,6 +74,17 @@ class Metrics:
     auc: float | None = None
     log_loss: float | None = None
     loss: float | None = None
+
+    @staticmethod
+    def of_scores(scores: Scores) -> Metrics:
+        """For a saved model on new rows."""
+        return Metrics(
+            **{
+                part.name: getattr(scores, part.name)
+                for part in fields(Metrics)
+                if hasattr(scores, part.name)
+            }
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,7 +33,11 @@ class Shown:
     @property
     def caption(self) -> str:
         count = self.fit.training.count
-        return f"From a random sample of {self.chunk.size:,} of the {count:,} rows." if self.chunk.size < count else ""
+        return (
+            f"From a random sample of {self.chunk.size:,} of the {count:,} rows."
+            if self.chunk.size < count
+            else ""
+        )
 
     @cached_property
     def eta(self) -> Floats:
@@ -43,7 +47,11 @@ class Shown:
     @property
     def actual(self) -> Floats:
         target = self.fit.equation.target
-        return Encoder(self.fit.equation.blueprint).targets(self.chunk)[0] if target.is_category else self.chunk.numbers(target.column)
+        return (
+            Encoder(self.fit.equation.blueprint).targets(self.chunk)[0]
+            if target.is_category
+            else self.chunk.numbers(target.column)
+        )
 
     @property
     def rates(self) -> Floats:
@@ -55,13 +63,17 @@ class Shown:
     def target_axis(self) -> Axis:
         equation, exposure = self.fit.equation, self.fit.training.setup.roles.exposure
         column, classes = equation.target.column, equation.blueprint.classes
-        return Axis(f"P({column} = {classes[-1]})" if classes else f"{column} per {exposure}" if exposure else column)
+        return Axis(
+            f"P({column} = {classes[-1]})" if classes else f"{column} per {exposure}" if exposure else column
+        )
 
     @property
     def numeric_features(self) -> tuple[str, ...]:
         """The predictors, if all are numbers and the prediction is one number."""
         formula = self.fit.formula
-        is_drawable = self.fit.equation.family.outputs == 1 and not any(each.is_category for each in formula.variables)
+        is_drawable = self.fit.equation.family.outputs == 1 and not any(
+            each.is_category for each in formula.variables
+        )
         return formula.features if is_drawable else ()
 
     def axis(self, column: str) -> Axis:
@@ -84,6 +96,8 @@ class Shown:
 
     def curve(self, column: str, label: str = "fit") -> Line:
         equation, grid = self.fit.equation, self.grid(column, CURVE_POINTS)
-        return Line(self.unscaled(column, grid), equation.expected(equation.linear(self.design_at({column: grid}), None)), label=label)
-
-
+        return Line(
+            self.unscaled(column, grid),
+            equation.expected(equation.linear(self.design_at({column: grid}), None)),
+            label=label,
+        )

@@ -1,0 +1,1 @@
+"""What `clean` learns from a table, and how it rewrites each batch."""

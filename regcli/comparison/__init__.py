@@ -1,0 +1,1 @@
+"""What `compare` tries, and how it ranks and tests them."""
