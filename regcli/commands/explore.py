@@ -62,9 +62,8 @@ def _explore(table: Table, options: Options) -> ExploreReport:
 
 
 def _survey(table: Table, roles: Roles, target: str | None, options: Options) -> Survey:
-    chosen = set(roles.names.several(options.features) or table.columns) - set(
-        roles.names.several(options.exclude)
-    )
+    excluded = set(roles.names.several(options.exclude))
+    chosen = set(roles.names.several(options.features) or table.columns) - excluded
     variables = [
         roles.variable(name) for name in table.columns if name in chosen or name in (target, roles.time)
     ]
@@ -74,7 +73,9 @@ def _survey(table: Table, roles: Roles, target: str | None, options: Options) ->
     view = View(table)
     labels = [variable.column for variable in variables if variable.is_category]
     spellings = learn_spellings(view, labels) if options.fold_case else {}
-    view = view.then(Recoding(roles.maps, spellings, (target,) if target else ()).apply)
+    recoding = Recoding(roles.maps, spellings, (target,) if target else ())
+    view = view.then(recoding.apply)
     if options.dedupe:
-        view = view.only(hold_out(view, roles, options).train)
+        compared = [name for name in table.columns if name not in excluded]
+        view = view.only(hold_out(view, roles, recoding, compared, options).train)
     return Survey.of(view, roles, profile_of(view), variables, options.seed)

@@ -132,7 +132,8 @@ def _duplicates(survey: Survey) -> list[Note]:
     """Only where the sample is the whole table, and rows would not repeat by chance."""
     sample = survey.sample
     variety = sum(np.log(max(count, 1)) for count, _ in survey.distinct.values())
-    if survey.is_sampled or variety < 2 * np.log(sample.size):
+    is_whole = not survey.is_sampled and len(survey.variables) == len(survey.view.table.columns)
+    if not is_whole or variety < 2 * np.log(sample.size):
         return []
     cells = np.vstack([sample.matrix, *(labels.codes for labels in sample.labels.values())])
     repeats = sample.size - len({row.tobytes() for row in cells.T})

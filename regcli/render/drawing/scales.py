@@ -33,6 +33,7 @@ class Range:
     axis: Axis
     low: float
     high: float
+    whole: bool = False  # the values are whole numbers, so the ticks are too
 
     @staticmethod
     def covering(axis: Axis, values: Floats, flush: bool, from_zero: bool) -> Range:
@@ -46,7 +47,8 @@ class Range:
         margin = (high - low) * PADDING
         if high - low <= abs(high) * NARROWEST:
             margin = 1 if axis.scale == "date" else abs(high) / 10 or 1
-        return Range(axis, low if from_zero and low == 0 else low - margin, high + margin)
+        whole = high - low >= 1 and bool((placed == np.rint(placed)).all())
+        return Range(axis, low if from_zero and low == 0 else low - margin, high + margin, whole)
 
     def share(self, values: ArrayLike) -> Floats:
         return (_straightened(self.axis, values) - self.low) / (self.high - self.low)
@@ -59,7 +61,7 @@ class Range:
             return _log_ticks(self.low, self.high, most)
         if self.axis.scale == "date" and CALENDAR[0] < self.low < self.high < CALENDAR[1]:
             return _date_ticks(self.low, self.high, most)
-        return _linear_ticks(self.low, self.high, most)
+        return _linear_ticks(self.low, self.high, most, self.whole)
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,11 @@ def _straightened(axis: Axis, values: ArrayLike) -> Floats:
     return np.log10(np.where(array > 0, array, np.nan)) if axis.scale == "log" else array
 
 
-def _linear_ticks(low: float, high: float, most: int) -> Ticks:
+def _linear_ticks(low: float, high: float, most: int, whole: bool = False) -> Ticks:
     # The locator takes a tiny range for an empty one, so it is given one of about unit size.
     unit = 10.0 ** math.floor(math.log10(high - low))
-    found = np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low / unit, high / unit)) * unit
+    locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole and unit == 1)
+    found = np.asarray(locator.tick_values(low / unit, high / unit)) * unit
     values = [float(value) for value in found if low <= value <= high]
     step = 10.0 ** math.floor(math.log10(found[1] - found[0]) + 0.01)
     largest = max(abs(low), abs(high))

@@ -20,7 +20,9 @@ def compare_document(report: CompareReport) -> doc.Document:
         doc.Paragraph(common.rows_sentence(report) + method, quiet=True),
         *section("Ranking", _ranking(report, fitted), doc.Bullets(failures)),
         *section(
-            f"Best: {report.best.name}", doc.Paragraph(report.reason), doc.Command(report.fit_command or "")
+            f"Best choice: {report.best.name}",
+            doc.Paragraph(report.reason),
+            doc.Command(report.fit_command or ""),
         ),
         doc.Plots(),
         *section("Fit on all rows", _information(report, fitted)),
@@ -47,8 +49,10 @@ def _figures(
 def _ranking(report: CompareReport, fitted: Sequence[Candidate]) -> doc.Table:
     rows = [*sorted(fitted, key=lambda each: each.rank or len(fitted)), report.baseline]
     score = report.score
-    second = "accuracy" if score == "log_loss" else "r2"
-    marks = ["best" if each.name == report.best.name else "overfits" * each.overfit for each in rows]
+    second, second_header = (
+        ("accuracy", "Held-out accuracy") if score == "log_loss" else ("r2", "Held-out R²")
+    )
+    marks = ["chosen" if each.name == report.best.name else "overfits" * each.overfit for each in rows]
     return table(
         _names(rows),
         column("Rank", rows, "rank"),
@@ -56,9 +60,9 @@ def _ranking(report: CompareReport, fitted: Sequence[Candidate]) -> doc.Table:
         _figures("Held out", rows, "cv", score),
         Column("Std. error", [number(each.cv.std_error) if each.cv else "" for each in rows]),
         _figures("Test", rows, "test", score),
-        _figures(f"Held-out {common.FIGURE_NAMES[second]}", rows, "cv", second, optional=True),
+        _figures(second_header, rows, "cv", second, optional=True),
         Column("", marks, "label"),
-        footnote=f"{common.FIGURE_NAMES[score]}: lower is better.",
+        footnote=f"Ranked by held-out {common.FIGURE_NAMES[score]}: lower is better.",
         summary_rows=1,
     )
 

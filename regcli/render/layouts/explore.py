@@ -22,7 +22,7 @@ MOST_RELATIONS = 20
 MOST_BY_CATEGORY, MOST_LEVELS_BY_CATEGORY = 5, 12
 MOST_COLLINEAR = 5
 BAR_LENGTH = 10
-MEASURES = {"r": "Pearson's r without its sign", "eta": "eta, the correlation ratio", "V": "Cramér's V"}
+MEASURES = {"r": "Pearson's r without its sign", "eta": "the correlation ratio (eta)", "V": "Cramér's V"}
 
 
 def explore_document(report: ExploreReport) -> doc.Document:
