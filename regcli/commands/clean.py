@@ -30,7 +30,8 @@ def clean(data: Any, options: Options) -> CleanReport:
 def _clean(table: Table, options: Options) -> CleanReport:
     cleaning = plan_cleaning(table, options)
     columns, paths = output_columns(cleaning), [options.output, *filter(None, [options.test_output])]
-    counts, profiles = Counts(), []
+    counts = Counts()
+    profiles: list[Profile] = []
     with ExitStack() as stack:
         outs = [stack.enter_context(rows_out(path, columns, options)) for path in paths]
 

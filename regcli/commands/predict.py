@@ -72,7 +72,8 @@ class _Predictor:
         """The new columns, the rows by flag, the rows predicted, and the scores."""
         chunk = self.model.adjustment.apply(raw)
         flags, usable = self._flags(chunk)
-        rows, columns, tallies = chunk.take(usable), [], []
+        rows, tallies = chunk.take(usable), []
+        columns: list[Any] = []
         offset = np.log(rows.numbers(self.model.exposure)) if self.model.exposure else None
         for equation, encoder, is_scored in zip(
             self.model.equations, self.encoders, self.scored, strict=True

@@ -34,7 +34,7 @@ from regcli.report.fit import FitReport, Metrics, Part
 def examine_saved(model: Model, table: Table, options: Options) -> tuple[FitReport, list[Subject]]:
     names = ColumnNames(table.columns, table.name)
     named_time = options.time or model.options.get("time")
-    time = names.one(named_time) if options.time or (named_time and named_time in names) else None
+    time = names.optional(named_time) if options.time or (named_time and named_time in names) else None
     if time and table.kinds[time] == "text":
         raise UsageError(f"--time needs a column of numbers or dates, and {time!r} holds text.")
     dates = [time] if time else [column for column, kind in table.kinds.items() if kind == "date"]

@@ -49,7 +49,7 @@ def _applied(shared: Options, own: Mapping[str, Any]) -> Options:
     return without_unmet(options) if options.model else options
 
 
-def _defaults(table: Table, shared: Options) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _defaults(table: Table, shared: Options) -> Iterator[tuple[str, dict[str, Any]]]:
     request = Request.of(shared, Roles.of(table, shared))
     target, predictors = request.named.targets[0], request.mentioned() or request.named.variables
     select_columns(table, (target, *predictors), request.roles)

@@ -90,7 +90,8 @@ class Diagnosis:
 
     @cached_property
     def checks(self) -> list[Check]:
-        subject, done = self.subject, {}
+        subject = self.subject
+        done: dict[str, Check] = {}
         runners: dict[str, Callable[[], Check]] = {
             "linearity": lambda: check_linearity(subject),
             "independence": lambda: check_independence(subject, self.tests),

@@ -36,7 +36,7 @@ def residual_tests(shown: Shown) -> dict[str, ResidualTest]:
     return {test.id: replace(test, sampled=test.n < shown.subject.count) for test in found}
 
 
-def _test(name: str, statistic: float, p_value: float, rows: int) -> ResidualTest:
+def _test(name: str, rows: int, statistic: float, p_value: float) -> ResidualTest:
     return ResidualTest(id=name, statistic=finite(statistic), p_value=finite(p_value), n=rows)
 
 
@@ -72,20 +72,20 @@ def _linear_tests(shown: Shown) -> Iterator[ResidualTest]:
     if x.shape[1] < wider.shape[1] < count:
         added = np.eye(wider.shape[1])[x.shape[1] :]
         reset = OLS(residuals, wider, hasconst=False).fit(method="qr").f_test(added)
-        yield _test("reset", reset.fvalue, reset.pvalue, count)
+        yield _test("reset", count, reset.fvalue, reset.pvalue)
     if 1 < (with_constant := _independent(np.ones(count), x / scale[:, None])).shape[1] < count:
-        yield _test("breusch_pagan", *het_breuschpagan(residuals, with_constant)[:2], count)
-    yield _test("jarque_bera", *jarque_bera(residuals)[:2], count)
+        yield _test("breusch_pagan", count, *het_breuschpagan(residuals, with_constant)[:2])
+    yield _test("jarque_bera", count, *jarque_bera(residuals)[:2])
     some = residuals[row_noise(rows.index, shown.subject.options.seed).argsort()[:_MOST_SHAPIRO_ROWS]]
-    yield _test("shapiro_wilk", *shapiro(some), len(some))
+    yield _test("shapiro_wilk", len(some), *shapiro(some))
 
 
 def _serial_tests(rows: Rows) -> Iterator[ResidualTest]:
     residuals = _standard(rows.y, centre=False)
-    yield _test("durbin_watson", durbin_watson(residuals), np.nan, rows.size)
+    yield _test("durbin_watson", rows.size, durbin_watson(residuals), np.nan)
     # statsmodels adds a constant of its own, and goes wrong if the regressors span one already.
     x = _independent(np.ones(rows.size), _regressors(rows))[:, 1:]
     if rows.size > x.shape[1] + 3:
         fit = OLS(residuals, x, hasconst=False).fit(method="qr") if x.shape[1] else None
         statistic, p_value, *_ = acorr_breusch_godfrey(fit, nlags=1) if fit else acorr_lm(residuals, nlags=1)
-        yield _test("breusch_godfrey", statistic, p_value, rows.size)
+        yield _test("breusch_godfrey", rows.size, statistic, p_value)

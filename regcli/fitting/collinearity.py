@@ -7,7 +7,7 @@ import numpy as np
 from regcli.arrays import Floats, Ints
 from regcli.design.terms import Term
 from regcli.fitting.sample import Sample
-from regcli.numerics.triangular import lengths
+from regcli.numerics.triangular import householder_root, lengths
 from regcli.report.diagnose import VifRow
 
 _WIDEST_FOR_SVD = 1500
@@ -39,7 +39,7 @@ def inflations(sample: Sample) -> list[Inflation]:
 
 
 def _log_volume(columns: Floats) -> float:
-    return 2 * float(np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+    return 2 * float(np.log(householder_root(columns).diagonal()).sum())
 
 
 def condition_number(sample: Sample) -> float | None:

@@ -93,7 +93,7 @@ def _aliased_notes(estimate: Estimate) -> list[Note]:
     names, sizes = blueprint.column_names, lengths(estimate.sample.summary.root[:, : blueprint.width])
     reasons = []
     for column, weights in zip(aliased, estimate.dependencies().T, strict=True):
-        parts = np.flatnonzero(np.abs(weights) * sizes > _NEGLIGIBLE * sizes[column]) if sizes[column] else []
+        parts = np.flatnonzero(np.abs(weights) * sizes > _NEGLIGIBLE * sizes[column])
         others = [names[at] for at in parts if at != column and blueprint.column_terms[at].factors]
         reasons.append(
             f"{names[column]} {f'depends exactly on {listing(others)}' if others else 'is constant'}"

@@ -104,7 +104,8 @@ def penalised_fit(training: Training, formula: Formula, kind: str, options: Opti
         raise UsageError("A penalty needs an intercept and at least one predictor.")
     l1_ratio = _L1_RATIOS.get(kind, _DEFAULT_L1_RATIO if options.l1_ratio is None else options.l1_ratio)
     problem = _Problem(sample, family_of(kind, sample.blueprint), l1_ratio)
-    alpha, losses, errors, notes = options.alpha, None, None, ()
+    alpha, losses, errors = options.alpha, None, None
+    notes: tuple[Note, ...] = ()
     wants_path = final and options.wants_figures
     alphas = problem.alphas() if wants_path or not isinstance(alpha, float) else np.empty(0)
     if not isinstance(alpha, float):

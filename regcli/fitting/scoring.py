@@ -119,7 +119,8 @@ def tally(equation: Equation, eta: Floats, actual: Floats, weights: Floats | Non
 
     mass = len(actual) if weights is None else float(weights.sum())
     mean = total(actual) / mass
-    by_row, sums, ranked = dict(more), {}, ()
+    by_row, ranked = dict(more), ()
+    sums: dict[str, Any] = {}
     with np.errstate(over="ignore", invalid="ignore"):
         if classes := len(equation.blueprint.classes):
             codes = actual.astype(np.intp)

@@ -99,7 +99,8 @@ def _stepwise(training: Training, formula: Formula, options: Options) -> Choice:
         else _likelihood_judge(training, formula, options, price)
     )
     starts_full = options.select != "forward" and count > sample.summary.rank
-    terms, steps = list(formula.terms) if starts_full else [], []
+    terms = list(formula.terms) if starts_full else []
+    steps: list[Step] = []
     while True:
         may_leave = (
             _removable(terms) if options.select != "forward" and (formula.intercept or len(terms) > 1) else []

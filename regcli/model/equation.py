@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +14,11 @@ from regcli.design.terms import Variable
 from regcli.numerics.families import GAUSSIAN, LOGISTIC, POISSON, Family, softmax
 from regcli.numerics.matrix import Matrix, RowVariance
 
-_INVERSES = {"log": np.exp, "log1p": np.expm1, "sqrt": lambda root: np.maximum(root, 0) ** 2}
+_INVERSES: Mapping[str, Callable[[Floats], Floats]] = {
+    "log": np.exp,
+    "log1p": np.expm1,
+    "sqrt": lambda root: np.maximum(root, 0) ** 2,
+}
 
 
 def family_of(kind: str, blueprint: Blueprint) -> Family:

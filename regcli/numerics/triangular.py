@@ -54,13 +54,18 @@ def _cholesky(gram: Floats, least: Floats) -> Floats:
     return root
 
 
+def householder_root(columns: Floats) -> Floats:
+    root = np.asarray(np.linalg.qr(columns, mode="r"))
+    return root * np.where(root.diagonal() < 0, -1, 1)[:, None]
+
+
 def column_root(columns: Floats, floor: Floats) -> Floats:
     """R with R'R = A'A, by orthogonal steps on A itself."""
     height, width = columns.shape
     if height >= width:
-        root = np.linalg.qr(columns, mode="r")
-        if (np.abs(root.diagonal()) > floor).all():
-            return root * np.sign(root.diagonal())[:, None]
+        whole = householder_root(columns)
+        if (whole.diagonal() > floor).all():
+            return whole
     root, basis = np.zeros((width, width)), np.zeros((width, height))
     for start in range(0, width, _SMALL):
         panel = slice(start, start + _SMALL)

@@ -53,7 +53,7 @@ def load_options(command: str, given: Mapping[str, Any]) -> Options:
 
 def overlaid(base: Mapping[str, Any], winners: Mapping[str, Any]) -> dict[str, Any]:
     """`winners` replace their own keys in `base`, and those that say the same thing another way."""
-    replaced = _FORMULA_REPLACES if "formula" in winners else ()
+    replaced: tuple[str, ...] = _FORMULA_REPLACES if "formula" in winners else ()
     if "features" in winners or "target" in winners:
         replaced += ("formula",)
     return {**{name: value for name, value in base.items() if name not in replaced}, **winners}

@@ -29,7 +29,9 @@ _ZERO = Rule("y", 0)
 
 
 def diagnosis_figures(diagnosis: Diagnosis) -> list[Figure]:
-    subject, shown, tiles, others = diagnosis.subject, diagnosis.shown, [], []
+    subject, shown = diagnosis.subject, diagnosis.shown
+    tiles: list[Figure] = []
+    others: list[Figure] = []
     caption = (
         f"From a sample of {shown.chunk.size:,} of the {subject.count:,} rows." if shown.is_sample else ""
     )

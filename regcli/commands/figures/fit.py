@@ -164,7 +164,7 @@ def _path_figures(fit: Trained) -> Iterator[Figure]:
         )
         for rank, at in enumerate(order[:_MOST_COEFFICIENTS].tolist())
     ]
-    layers = [*lines[MOST_SERIES:], *lines[:MOST_SERIES], chosen]
+    layers: list[Layer] = [*lines[MOST_SERIES:], *lines[:MOST_SERIES], chosen]
     yield single("path", "Coefficients along the penalty path", x, Axis("coefficient for one SD"), layers)
     if path.losses is not None and path.errors is not None:
         band = Band(
@@ -199,7 +199,8 @@ def group_figures(fits: Mapping[str, Trained], report: FitReport) -> tuple[Figur
     if len(features := first.numeric_features) == 1 and all(
         each.numeric_features == features for each in shown.values()
     ):
-        column, layers = features[0], []
+        column = features[0]
+        layers: list[Layer] = []
         for number, (name, each) in enumerate(shown.items()):
             step = -(-each.chunk.size * len(shown) // (2 * _POINTS_IN_3D))
             layers += [
