@@ -9,29 +9,36 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from multiprocessing.pool import IMapIterator
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from regcli.api.running import gated_report, write_files, write_reports, write_text
+from regcli.api.files import write_reports, write_text
+from regcli.api.running import run_one
 from regcli.data.output import refuse_overwrite
-from regcli.errors import RegcliError, UsageError
+from regcli.data.threads import default_jobs
+from regcli.errors import DataError, RegcliError, UsageError
 from regcli.options import Options
+from regcli.options.formats import STDOUT
 from regcli.progress import listening, task
 from regcli.render.formats import render_outcomes
 from regcli.render.plots import preload
 from regcli.report.diagnose import FileOutcome
 
 PAGE = "report.html"
+_WORKER_CHECK_SECONDS = 1
 _SHARED_IMPORTS = ("regcli.commands.diagnose", "regcli.diagnostics.residual_tests")
 
 
 def diagnose_many(files: Sequence[Any], options: Options) -> list[FileOutcome]:
-    if not files or not all(isinstance(file, str | os.PathLike) and file != "-" for file in files):
+    if not files or not all(isinstance(file, str | os.PathLike) and file != STDOUT for file in files):
         raise UsageError("Several files must all be paths; standard input can only be diagnosed alone.")
     pending = [
         FileOutcome(file=os.fspath(file), folder=folder)
@@ -85,8 +92,7 @@ def _one(options: Options, pending: FileOutcome) -> FileOutcome:
     own = _own_options(options, pending.folder)
     try:
         with listening(None):
-            report: Any = gated_report("diagnose", pending.file, own)
-            write_files(report, own)
+            report = run_one("diagnose", pending.file, own)
     except RegcliError as error:
         return replace(pending, error=str(error))
     return replace(pending, report=replace(report, figures=(), fitted=None))
@@ -94,20 +100,31 @@ def _one(options: Options, pending: FileOutcome) -> FileOutcome:
 
 def _in_parallel(pending: Sequence[FileOutcome], options: Options) -> Iterator[FileOutcome]:
     """Forked workers inherit the imports. Forking is safe only on Linux, and with no other thread running."""
-    cores = options.jobs or len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    cores = options.jobs or default_jobs()
     workers = min(cores, len(pending))
-    if workers < 2 or options.scheduler or threading.active_count() > 1:
+    if workers < 2 or options.scheduler or sys.platform != "linux" or threading.active_count() > 1:
         yield from map(partial(_one, options), pending)
         return
     for module in _SHARED_IMPORTS:
         importlib.import_module(module)
     if options.wants_figures:
         preload()
+    others = set(multiprocessing.active_children())
     with threadpool_limits(1), multiprocessing.get_context("fork").Pool(workers, _leave_interrupts) as pool:
-        yield from pool.imap(partial(_one, options.but(jobs=max(cores // workers, 1))), pending)
+        started = set(multiprocessing.active_children()) - others
+        results = pool.imap(partial(_one, options.but(jobs=cores // workers)), pending)
+        yield from (_next_outcome(results, started) for _ in pending)
+
+
+def _next_outcome(results: IMapIterator[FileOutcome], workers: Iterable[BaseProcess]) -> FileOutcome:
+    """A pool would wait for ever for a worker that the system has killed."""
+    while all(worker.is_alive() for worker in workers):
+        with suppress(multiprocessing.TimeoutError):
+            return results.next(timeout=_WORKER_CHECK_SECONDS)
+    raise DataError("A worker process was killed, perhaps for lack of memory. Try --jobs 1.")
 
 
 def _leave_interrupts() -> None:
-    """Ctrl-C is the parent's to handle. It ends the workers, which unwind and so remove half-written files."""
+    """Ctrl-C is the parent's to handle. It ends the workers, which unwind and remove half-written files."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from regcli.cleaning.columns import Chosen
 from regcli.data.batch import Kind
 from regcli.data.table import Table
 from regcli.design.blueprint import Levels, matched_references
-from regcli.design.findings import is_identifier
 from regcli.design.holdout import Holdout, hold_out
 from regcli.design.preparation import (
     Adjustment,
-    Predictors,
     Recoding,
     learn_adjustment,
     learn_spellings,
@@ -21,9 +20,11 @@ from regcli.design.preparation import (
 from regcli.design.profile import Profile, profile_of
 from regcli.design.roles import Roles, select_columns
 from regcli.design.view import View
-from regcli.errors import DataError, UsageError, listing
+from regcli.errors import DataError, listing
 from regcli.notes import Note
 from regcli.options import Options
+
+_STEPS = ("missing", "map", "fold_case", "dedupe", "outliers", "scale", "dummies", "test_size")
 
 
 @dataclass(frozen=True)
@@ -42,90 +43,53 @@ class Cleaning:
 
 def plan_cleaning(table: Table, options: Options) -> Cleaning:
     roles = Roles.of(table, options)
-    targets, named, excluded = (
-        roles.names.several(each) for each in (options.target, options.features, options.exclude)
-    )
-    kept = [
-        column
-        for column in dict.fromkeys((*named, *targets) if named else table.columns)
-        if column not in excluded
-    ]
-    if not kept:
-        raise UsageError("--exclude leaves no column to write.")
-    variables = [roles.variable(column) for column in kept]
-    select_columns(table, variables, roles)
-    if not (
-        options.missing
-        or options.dummies
-        or options.dedupe
-        or options.test_size
-        or options.fold_case
-        or options.map
-        or learns_from_rows(options)
-    ):
-        return Cleaning(kept, roles.kinds, Recoding())
-
+    chosen = Chosen.of(roles, options)
+    select_columns(table, chosen.variables, roles)
+    if not any(getattr(options, step) for step in _STEPS):
+        return Cleaning(chosen.kept, roles.kinds, Recoding())
     table.retain()
-    labels = [each.column for each in variables if each.is_category]
-    spellings = learn_spellings(View(table), labels) if options.fold_case else {}
-    recoding = Recoding(
-        roles.maps, spellings, tuple(column for column in targets if column in labels and options.missing)
-    )
+    recoding = _recoding(table, chosen, options)
     view = View(table).then(recoding.apply)
     profile = profile_of(view)
-    # Filling or scaling an id or a date would ruin it, and a dummy for each id would be of no use.
-    free = [
-        each
-        for each in variables
-        if each.column in roles.free_columns(targets)
-        and (each.is_category or roles.kinds[each.column] != "date")
-    ]
-    ids = tuple(
-        each.column for each in free if each.column not in named and is_identifier(each, profile, roles.kinds)
-    )
-    numbers = [each.column for each in free if not each.is_category and each.column not in ids]
-    categories = [each.column for each in free if each.is_category and each.column not in ids]
-    required = [
-        *(kept if options.missing == "drop" else ()),
-        *(filter(None, (roles.time, roles.group)) if options.test_size else ()),
-    ]
-    table.require_readable([*required, *(numbers if learns_from_rows(options) else ())])
-
+    predictors, ids = chosen.treatable(profile)
+    required = _required(chosen, options)
+    table.require_readable([*required, *(predictors.numbers if learns_from_rows(options) else ())])
     rows = view.complete(required)
-    if required and not (usable := profile_of(rows)).rows:
-        emptiest = min(required, key=profile.filled)
+    usable = profile_of(rows) if required else profile
+    if not usable.rows:
         raise DataError(
-            f"Every row of {table.name} lacks a value, most often in {emptiest!r}. Use --exclude, or fill with --missing median."
+            f"Every row of {table.name} lacks a value, most often in {min(required, key=profile.filled)!r}. "
+            "Use --exclude, or fill with --missing median."
         )
-    holdout = hold_out(rows, roles, recoding, kept, options) if options.dedupe or options.test_size else None
-    adjustment, _ = learn_adjustment(
-        rows.only(holdout.train) if holdout else rows, Predictors(numbers, categories, numbers), options
+    holdout = None
+    if options.dedupe or options.test_size:
+        holdout = hold_out(rows, roles, recoding, chosen.kept, options)
+    adjustment, _ = learn_adjustment(rows.only(holdout.train) if holdout else rows, predictors, options)
+    return Cleaning(
+        kept=chosen.kept,
+        kinds=roles.kinds,
+        recoding=recoding,
+        outliers=options.outliers,
+        required=required,
+        holdout=holdout,
+        splits=bool(options.test_size),
+        adjustment=adjustment,
+        dummies=_dummies(predictors.labels, usable, roles) if options.dummies else {},
+        notes=[*_unmapped_notes(recoding, profile), *_identifier_notes(ids, options)],
     )
-    notes = _unmapped_notes(recoding, profile)
-    if ids and (options.dummies or learns_from_rows(options)):
-        notes.append(
-            Note(
-                "identifier",
-                f"Left {listing(ids)} unchanged, as identifying rows. Name a column in --features to treat it.",
-                ids,
-            )
-        )
-    cleaning = Cleaning(
-        kept,
-        roles.kinds,
-        recoding,
-        options.outliers,
-        required,
-        holdout,
-        bool(options.test_size),
-        adjustment,
-        notes=notes,
-    )
-    return (
-        replace(cleaning, dummies=_dummies(categories, usable if required else profile, roles))
-        if options.dummies
-        else cleaning
-    )
+
+
+def _recoding(table: Table, chosen: Chosen, options: Options) -> Recoding:
+    labels = [each.column for each in chosen.variables if each.is_category]
+    spellings = learn_spellings(View(table), labels) if options.fold_case else {}
+    classes = tuple(column for column in chosen.targets if column in labels) if options.missing else ()
+    return Recoding(chosen.roles.maps, spellings, classes)
+
+
+def _required(chosen: Chosen, options: Options) -> list[str]:
+    every = chosen.kept if options.missing == "drop" else []
+    split_by = (chosen.roles.time, chosen.roles.group) if options.test_size else ()
+    return [*every, *filter(None, split_by)]
 
 
 def _dummies(columns: Sequence[str], profile: Profile, roles: Roles) -> dict[str, Levels]:
@@ -133,6 +97,13 @@ def _dummies(columns: Sequence[str], profile: Profile, roles: Roles) -> dict[str
     references = matched_references(roles.references, profile)
     levels = {column: Levels.of(column, profile, references.get(column)) for column in columns}
     return {column: found for column, found in levels.items() if len(found.names) > 1}
+
+
+def _identifier_notes(ids: tuple[str, ...], options: Options) -> list[Note]:
+    message = f"Left {listing(ids)} unchanged, as identifying rows. Name a column in --features to treat it."
+    return (
+        [Note("identifier", message, ids)] if ids and (options.dummies or learns_from_rows(options)) else []
+    )
 
 
 def _unmapped_notes(recoding: Recoding, profile: Profile) -> list[Note]:

@@ -1,6 +1,7 @@
 """The subcommands, and the process round them."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -10,7 +11,7 @@ from typing import Any
 import click
 
 from regcli import __version__
-from regcli.cli.flags import PATH, Subcommand
+from regcli.cli.flags import PATH, Commands, Subcommand
 
 _INTERRUPTED = 130
 
@@ -21,7 +22,7 @@ def _run(command: str, data: Any, params: dict[str, Any], model: str | None = No
     raise click.exceptions.Exit(execute(command, data, params, model))
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="regcli")
 def cli() -> None:
     """A regression workbench: a right answer, a plain verdict on it, and the command that fixes it.
@@ -32,6 +33,10 @@ def cli() -> None:
 
     FILE is a CSV as people save it, or Parquet, Excel or Stata; a folder of files with one header; or - for
     standard input. The exit status is 2 for a wrong call, 3 for unusable data and 4 for a failed gate.
+
+    \b
+    For completion in bash (or zsh, with zsh_source):
+      eval "$(_REGCLI_COMPLETE=bash_source regcli)"
     """
 
 
@@ -39,14 +44,15 @@ def cli() -> None:
     "clean",
     cls=Subcommand,
     epilog="""regcli clean export.csv -o tidy.csv
-    regcli clean day.csv --map 'season=1:spring,2:summer,3:fall,4:winter' --dummies
-    regcli clean day.csv -t cnt --scale standard --test-size 0.3 -o train.csv --test-output test.csv""",
+    regcli clean day.csv --map 'yr=0:2011,1:2012' --categorical season --dummies
+    regcli clean day.csv --test-size 0.3 -o train.csv --test-output test.csv""",
 )
 @click.argument("file", type=PATH)
 def clean(file: str, **params: Any) -> None:
     """Write a tidy table.
 
-    With no options only the spelling changes: every row and every digit is kept.
+    With no options only the spelling changes: every row and every digit is kept. The target, identifiers,
+    dates and columns with a role, such as --weights, are never filled, clipped, scaled or made dummies.
     """
     _run("clean", file, params)
 
@@ -67,7 +73,7 @@ def explore(file: str, **params: Any) -> None:
     "fit",
     cls=Subcommand,
     epilog="""regcli fit day.csv --target cnt --degree 4
-    regcli fit day.csv --formula 'log(cnt) ~ poly(temp, 2) + C(season)' --cv 10
+    regcli fit day.csv --formula 'log(cnt) ~ poly(temp, 2) + C(yr)' --cv 10
     regcli fit day.csv -t cnt --model lasso --plots out --save model.json""",
 )
 @click.argument("file", type=PATH)
@@ -80,7 +86,7 @@ def fit(file: str, **params: Any) -> None:
     "diagnose",
     cls=Subcommand,
     epilog="""regcli diagnose day.csv -t cnt -x temp,hum,windspeed --html report.html
-    regcli diagnose day.csv -t cnt --fail-on fail --ignore independence --junit checks.xml""",
+    regcli diagnose day.csv -t cnt --fail-on fail --junit checks.xml""",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 def diagnose(files: tuple[str, ...], **params: Any) -> None:
@@ -92,7 +98,7 @@ def diagnose(files: tuple[str, ...], **params: Any) -> None:
     "compare",
     cls=Subcommand,
     epilog="""regcli compare day.csv -t cnt -x yr,temp,hum --degree 1,2,3,4
-    regcli compare day.csv -t cnt --model ols,ridge,lasso,huber --save best.json""",
+    regcli compare day.csv -t cnt --model ols,lasso,huber --save best.json""",
 )
 @click.argument("file", type=PATH)
 def compare(file: str, **params: Any) -> None:
@@ -116,19 +122,30 @@ def predict(saved_model: str, file: str, **params: Any) -> None:
 
 
 def main() -> None:
-    # Importing makes many objects and no garbage, and arrays are freed by their reference counts.
-    gc.set_threshold(200_000)
-    # Unwinding removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    _prepare_process()
     try:
         status = cli.main(prog_name="regcli", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        with suppress(OSError):
+            error.show()
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
         status = _INTERRUPTED
-    with suppress(OSError):
-        sys.stdout.flush()
-    sys.stderr.flush()
+    except SystemExit as stop:
+        status = stop.code
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
     # Every file is closed by now, and tearing down numpy and Arrow takes longer than a small fit.
     os._exit(status or 0)
+
+
+def _prepare_process() -> None:
+    # Importing makes many objects and no garbage, and arrays are freed by their reference counts.
+    gc.set_threshold(200_000)
+    # Unwinding removes half-written files. Under nohup a hang-up stays ignored.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    # Python has None for a stream that the shell closed.
+    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))

@@ -5,65 +5,73 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from regcli.data.batch import Kind
 from regcli.data.output import atomic_write
 from regcli.data.writers import Encoded, TableWriter, format_of, table_writer
-from regcli.errors import counted
+from regcli.errors import UsageError, counted
+from regcli.limits import MAX_SHOWN_ROWS
 from regcli.notes import Note
 from regcli.options import Options
+from regcli.options.formats import SHOWN_FORMATS, STDOUT, side_format
 
 if TYPE_CHECKING:
     import pandas as pd
-
-STDOUT = "-"
 
 
 @dataclass(frozen=True)
 class RowsOut:
     writer: TableWriter
-    buffer: io.BytesIO | None
+    kept: io.BytesIO | None = None  # the rows as Parquet, where they go to no file
+    is_shown: bool = False
 
     def encode(self, columns: Any) -> Encoded:
         return self.writer.encode(columns)
 
     def write(self, encoded: Encoded) -> None:
+        if self.is_shown and self.writer.rows + encoded.rows > MAX_SHOWN_ROWS:
+            raise UsageError(
+                f"A table or Markdown holds at most {MAX_SHOWN_ROWS:,} rows. Use --format csv for more."
+            )
         self.writer.write(encoded)
 
     @property
     def notes(self) -> list[Note]:
         guarded = self.writer.guarded
         message = (
-            f"Put an apostrophe before {counted(guarded.total(), 'cell')} that a spreadsheet would run as a formula. "
-            "regcli takes it off again when it reads them; --raw-text leaves it out."
+            f"Put an apostrophe before {counted(guarded.total(), 'cell')} that a spreadsheet would run as a "
+            "formula. regcli takes it off again when it reads them; --raw-text leaves it out."
         )
         return [Note("formula_guard", message, tuple(guarded))] if guarded else []
 
     def frame(self) -> pd.DataFrame | None:
-        if self.buffer is None:
+        if self.kept is None:
             return None
         from pyarrow import parquet
 
-        return parquet.read_table(self.buffer).to_pandas(date_as_object=False)
+        return parquet.read_table(self.kept).to_pandas(date_as_object=False)
 
 
 @contextmanager
 def rows_out(path: str | None, columns: Mapping[str, Kind], options: Options) -> Iterator[RowsOut]:
-    """With no path the rows are kept, typed as Parquet types them, for `frame`."""
-    buffer = io.BytesIO() if path is None else None
-    form, compression = format_of(path, default=str(options.format))
-    if path == options.output and options.format not in ("csv", "table", "markdown"):
-        form = str(options.format)
-    opened: Any = (
-        nullcontext(buffer or sys.stdout.buffer) if path in (None, STDOUT) else atomic_write(str(path))
-    )
+    """Rows with no path are kept for `frame`. So are those for a table or Markdown, as they are written."""
+    form = str(options.format) if path == options.output else side_format(path, options.format)
+    if path is None or form in SHOWN_FORMATS:
+        kept, is_shown = io.BytesIO(), path is not None
+        kinds: Mapping[str, Kind] = dict.fromkeys(columns, "text") if is_shown else columns
+        with table_writer(kept, kinds, "parquet") as writer:
+            yield RowsOut(writer, kept, is_shown)
+        return
+    _, compression = format_of(path)
     with (
-        opened as file,
-        table_writer(
-            file, columns, "parquet" if buffer else form, compression, raw_text=options.raw_text
-        ) as writer,
+        _opened(path) as file,
+        table_writer(file, columns, form, compression, raw_text=options.raw_text) as writer,
     ):
-        yield RowsOut(writer, buffer)
+        yield RowsOut(writer)
+
+
+def _opened(path: str) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdout.buffer) if path == STDOUT else atomic_write(path)

@@ -3,15 +3,16 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NoReturn
 
 from regcli.design.terms import CATEGORY, FUNCTIONS, INTERCEPT, Formula, Term, Variable, bounded
 from regcli.errors import UsageError
-from regcli.limits import MAX_DEGREE, MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH
+from regcli.limits import MAX_DEGREE, MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH, MAX_FORMULA_STEPS
 
 _TOKEN = re.compile(r"`(?:[^`]|``)*`|\*\*|[~+\-*:^(),/=`]|[^\s~+\-*:^(),/=`]+")
 _PUNCTUATION = {"**", *"~+-*:^(),/=`", ""}
+_INSTEAD = {"log": "; log1p(a) is log(a + 1)", CATEGORY: "; --reference sets the base level"}
 
 VariableMaker = Callable[[str, str], Variable]
 
@@ -32,6 +33,7 @@ class _Parser:
         self._text, self._variable, self._defaults = text, variable, defaults
         self._tokens = ["", *reversed(_TOKEN.findall(text))]
         self._depth = 0
+        self._steps = 0
         self._intercept = True
 
     def formula(self) -> Formula:
@@ -59,7 +61,9 @@ class _Parser:
             if self._take("0"):
                 self._intercept = sign == "-"
             elif sign == "+":
-                terms.update(dict.fromkeys(self._crossing()))
+                added = self._crossing()
+                self._intercept |= INTERCEPT in added
+                terms.update(dict.fromkeys(added))
             else:
                 for term in self._crossing():
                     self._intercept &= term != INTERCEPT
@@ -67,18 +71,19 @@ class _Parser:
             sign = self._take("+", "-")
             if sign == "+" and self._take("-"):
                 sign = "-"
-        return bounded(terms)
+        return self._made(terms)
 
     def _crossing(self) -> list[Term]:
         terms = self._product()
         while self._take("*"):
-            terms = _crossed(terms, self._product())
+            right = self._product()
+            terms = self._made(itertools.chain(terms, right, _products(terms, right)))
         return terms
 
     def _product(self) -> list[Term]:
         terms = self._power()
         while self._take(":"):
-            terms = bounded(a * b for a, b in itertools.product(terms, self._power()))
+            terms = self._made(_products(terms, self._power()))
         return terms
 
     def _power(self) -> list[Term]:
@@ -90,7 +95,7 @@ class _Parser:
             return [Term(tuple((variable, power * exponent) for variable, power in terms[0].factors))]
         # As in R, (a + b + c)^2 is the terms and their pairs.
         subsets = (itertools.combinations(terms, size) for size in range(1, exponent + 1))
-        return bounded(
+        return self._made(
             math.prod(subset, start=INTERCEPT) for subset in itertools.chain.from_iterable(subsets)
         )
 
@@ -100,7 +105,7 @@ class _Parser:
         if self._take("1"):
             return [INTERCEPT]
         if self._take("."):
-            return [Term.of(variable) for variable in self._defaults()]
+            return self._made(map(Term.of, self._defaults()))
         name = self._name()
         if self._take("("):
             return self._closed(lambda: self._call(name))
@@ -108,7 +113,10 @@ class _Parser:
 
     def _call(self, function: str) -> list[Term]:
         if function in (*FUNCTIONS, CATEGORY):
-            return [Term.of(self._variable(self._name(), function))]
+            variable = self._variable(self._name(), function)
+            if self._tokens[-1] not in (")", ""):
+                self._fail(f"{function}() takes one column and nothing else{_INSTEAD.get(function, '')}")
+            return [Term.of(variable)]
         if function not in ("poly", "I"):
             self._fail(f"{function} is not one of its functions: log, log1p, sqrt, poly, C and I")
         inner = self._power()
@@ -128,6 +136,14 @@ class _Parser:
         self._expect(")")
         self._depth -= 1
         return terms
+
+    def _made(self, terms: Iterable[Term]) -> list[Term]:
+        """Each part of a formula may be within the limit on terms, and their number still take minutes."""
+        listed = bounded(terms)
+        self._steps += len(listed)
+        if self._steps > MAX_FORMULA_STEPS:
+            self._fail(f"it expands to over {MAX_FORMULA_STEPS:,} terms on the way, which is the limit")
+        return listed
 
     def _exponent(self) -> int:
         token = self._tokens[-1]
@@ -152,12 +168,14 @@ class _Parser:
         self._tokens.pop()
 
     def _unexpected(self, wanted: str) -> NoReturn:
-        found = repr(self._tokens[-1]) if self._tokens[-1] else "the end"
-        self._fail(f"expected {wanted} but found {found}; put `backticks` round a name with spaces or signs")
+        if not self._tokens[-1]:
+            self._fail(f"expected {wanted} but found the end")
+        hint = "put `backticks` round a name with spaces or signs"
+        self._fail(f"expected {wanted} but found {self._tokens[-1]!r:.60}; {hint}")
 
     def _fail(self, reason: str) -> NoReturn:
         raise UsageError(f"Cannot read the formula {self._text!r:.120}: {reason}.")
 
 
-def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
-    return bounded(itertools.chain(left, right, (a * b for a in left for b in right)))
+def _products(left: list[Term], right: list[Term]) -> Iterable[Term]:
+    return (a * b for a in left for b in right)

@@ -15,7 +15,7 @@ from regcli.data.fingerprints import fingerprints
 from regcli.data.table import Table
 from regcli.design.preparation import Recoding
 from regcli.design.profile import label_counts, sorted_levels
-from regcli.design.roles import Roles
+from regcli.design.roles import TRAILING_ZEROS, Roles
 from regcli.design.view import Chunk, View, label_text
 from regcli.errors import DataError, counted
 from regcli.options import Options
@@ -78,17 +78,12 @@ def _fingerprints(table: Table, recoding: Recoding, columns: Sequence[str]) -> I
             return label_text(chunk.labels[column])
         written = text[column].chunk(0)
         # 1.50 and 1.5 are one number. The text is compared because long ids are not distinct as doubles.
-        return (
-            arrow.replace(written, r"(\.[0-9]*[1-9])0+$|\.0+$", r"\1")
-            if table.kinds[column] == "number"
-            else written
-        )
+        return arrow.replace(written, TRAILING_ZEROS, r"\1") if table.kinds[column] == "number" else written
 
     def of_batch(batch: Batch, text: Any) -> Ints:
         chunk = recoding.apply(Chunk.of(batch))
-        return fingerprints(
-            pa.Table.from_arrays([cells(chunk, text, column) for column in columns], names=list(columns))
-        )
+        compared = [cells(chunk, text, column) for column in columns]
+        return fingerprints(pa.Table.from_arrays(compared, names=list(columns)))
 
     return np.concatenate(list(table.stream_text(of_batch, tidy=True)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from regcli.design.terms import CATEGORY, FUNCTIONS, Variable
 from regcli.errors import UsageError
 from regcli.options import Options
 from regcli.options.values import code_labels
+
+TRAILING_ZEROS = r"(\.[0-9]*[1-9])0+$|\.0+$"  # replaced by its group, 1.50 is 1.5
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Roles:
     @staticmethod
     def of(table: Table, options: Options) -> Roles:
         names = ColumnNames(table.columns, table.name)
-        maps = _maps(names, options.map)
+        maps = _maps(names, table.kinds, options.map)
         roles = Roles(
             names=names,
             kinds=dict(table.kinds),
@@ -45,13 +48,9 @@ class Roles:
             time=names.optional(options.time),
             by=names.optional(options.by),
         )
-        for flag, column in (
-            ("--weights", roles.weights),
-            ("--exposure", roles.exposure),
-            ("--time", roles.time),
-        ):
-            if column and roles.kinds[column] == "text":
-                raise UsageError(f"{flag} needs a column of numbers or dates, and {column!r} holds text.")
+        for role in ("weights", "exposure", "time"):
+            if (column := getattr(roles, role)) and roles.kinds[column] == "text":
+                raise UsageError(f"--{role} needs a column of numbers or dates, and {column!r} holds text.")
         return roles
 
     @property
@@ -87,13 +86,18 @@ def select_columns(table: Table, variables: Iterable[Variable], roles: Roles) ->
     )
 
 
-def _maps(names: ColumnNames, assignments: Iterable[str]) -> dict[str, dict[str, str]]:
+def _maps(
+    names: ColumnNames, kinds: Mapping[str, Kind], assignments: Iterable[str]
+) -> dict[str, dict[str, str]]:
     maps: dict[str, dict[str, str]] = {}
     for column, pairs in map(names.assignment, assignments):
         try:
-            maps.setdefault(column, {}).update(code_labels(pairs))
+            labels = code_labels(pairs)
         except ValueError as pair:
             raise UsageError(
                 f"--map takes 'COLUMN=CODE:LABEL,CODE:LABEL', and '{pair}' is no such pair."
             ) from None
+        if kinds[column] == "number":  # the reader has 1.0 as the label 1
+            labels = {re.sub(TRAILING_ZEROS, r"\1", code): label for code, label in labels.items()}
+        maps.setdefault(column, {}).update(labels)
     return maps

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from regcli.data.batch import Kind
@@ -27,7 +29,7 @@ class Model:
     exposure: str | None
     options: Mapping[str, Any]  # what would fit it again
 
-    @property
+    @cached_property
     def formula(self) -> Formula:
         return union([equation.blueprint.formula for equation in self.equations])
 
@@ -38,22 +40,32 @@ class Model:
 
     def view_of(self, table: Table, also: tuple[Variable, ...] = ()) -> View:
         """The table's rows prepared as the training rows were, under the model's own column names."""
-        names = ColumnNames(table.columns, table.name)
         variables = (*self.inputs, *also)
-        if absent := dict.fromkeys(each.column for each in variables if each.column not in names):
-            raise DataError(f"{table.name} lacks {listing(map(repr, absent))}, which the model needs.")
-        found = {each.column: names.one(each.column) for each in variables}
+        found = _columns_in(table, [each.column for each in variables])
         table.select(
-            list(dict.fromkeys(found[each.column] for each in variables if not each.is_category)),
-            list(dict.fromkeys(found[each.column] for each in variables if each.is_category)),
+            [found[each.column] for each in variables if not each.is_category],
+            [found[each.column] for each in variables if each.is_category],
             {found[column]: kind for column, kind in self.kinds.items() if column in found},
         )
+        return View(table).then(partial(_renamed, found)).then(self.recoding.apply)
 
-        def renamed(chunk: Chunk) -> Chunk:
-            positions = {
-                ours: chunk.positions[theirs] for ours, theirs in found.items() if theirs in chunk.positions
-            }
-            labels = {ours: chunk.labels[theirs] for ours, theirs in found.items() if theirs in chunk.labels}
-            return Chunk(chunk.index, positions, chunk.matrix, labels)
 
-        return View(table).then(renamed).then(self.recoding.apply)
+def _columns_in(table: Table, columns: Sequence[str]) -> dict[str, str]:
+    """The table's name for each of the model's columns. One column does not stand for both a and A."""
+    names = ColumnNames(table.columns, table.name)
+    found = {column: names.one(column) for column in columns if column in names}
+    uses = Counter(found.values())
+    absent = [
+        column
+        for column in dict.fromkeys(columns)
+        if column not in found or (found[column] != column and uses[found[column]] > 1)
+    ]
+    if absent:
+        raise DataError(f"{table.name} lacks {listing(map(repr, absent))}, which the model needs.")
+    return found
+
+
+def _renamed(found: Mapping[str, str], chunk: Chunk) -> Chunk:
+    positions = {ours: chunk.positions[theirs] for ours, theirs in found.items() if theirs in chunk.positions}
+    labels = {ours: chunk.labels[theirs] for ours, theirs in found.items() if theirs in chunk.labels}
+    return Chunk(chunk.index, positions, chunk.matrix, labels)

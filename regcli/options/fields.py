@@ -11,9 +11,11 @@ from typing import Any, Literal
 from regcli.data.reading import DEFAULT_MEMORY, Reading, Resources
 from regcli.limits import MAX_DEGREE
 from regcli.options import values as read
+from regcli.options.formats import FORMATS
 
 MODELLING = ("fit", "diagnose", "compare")
 ANALYSING = ("explore", *MODELLING)
+PREPARING = ("clean", *MODELLING)
 TRAINING = ("clean", *ANALYSING)
 EVERY = (*TRAINING, "predict")
 
@@ -26,7 +28,6 @@ DESCENTS = ("gd", "sgd", "minibatch")
 SOLVERS = ("auto", "qr", "normal", "newton", *DESCENTS)
 ERRORS = ("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster")
 SELECTIONS = ("stepwise", "forward", "backward", "rfe")
-FORMATS = ("table", "json", "csv", "markdown", "latex", "html", "parquet")
 CHECKS = (
     *("linearity", "independence", "collinearity", "constant_variance", "normality", "influence"),
     *("calibration", "dispersion"),
@@ -42,7 +43,7 @@ class Flag:
     commands: tuple[str, ...]
     reader: read.Reader
     metavar: str
-    help: str
+    help: str  # {} stands for the choices
     short: str = ""
     many: bool = False
     choices: tuple[str, ...] = ()
@@ -67,7 +68,7 @@ def _group(group: str, default_commands: tuple[str, ...]) -> Any:
     return declare
 
 
-_column = _group("Column spec", MODELLING)
+_column = _group("Column spec", PREPARING)
 _term = _group("Terms", MODELLING)
 _model = _group("Model", MODELLING)
 _solver = _group("Solver", MODELLING)
@@ -81,7 +82,7 @@ _gate = _group("Gates", MODELLING)
 _scale = _group("Scale", EVERY)
 
 _test_size = read.number(
-    lambda size: 0 < size < 1 or (size >= 1 and size % 1 == 0), "a share or a count of rows"
+    lambda size: 0 < size < 1 or (size >= 1 and size % 1 == 0), "a share such as 0.2, or a count of rows"
 )
 _alpha = read.word_or("auto", read.positive)
 _l1_ratio = read.number(lambda ratio: 0 <= ratio <= 1, "a number from 0 to 1")
@@ -91,14 +92,14 @@ _max_vif = read.number(lambda vif: vif > 1, "a number above 1")
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    target: tuple[str, ...] = _column(read.text, "COL", "The column to explain; several give one fit each.", short="t", many=True, on=TRAINING)
+    target: tuple[str, ...] = _column(read.text, "COL", "The column to explain. There may be several.", short="t", many=True, on=TRAINING)
     features: tuple[str, ...] = _column(read.text, "COLS", "The columns to use. Default: all that make sense.", short="x", many=True, on=TRAINING)
     exclude: tuple[str, ...] = _column(read.text, "COLS", "Columns to leave out.", many=True, on=TRAINING)
     categorical: tuple[str, ...] = _column(read.text, "COLS", "Columns whose numbers are codes.", many=True, on=TRAINING)
-    reference: tuple[str, ...] = _column(read.assignment, "COL=LEVEL", "The level that the others are set against. Default: the first in sorted order.", many=True, on=("clean", *MODELLING))
+    reference: tuple[str, ...] = _column(read.assignment, "COL=LEVEL", "The level that the others are set against. Default: the first in sorted order.", many=True)
     weights: str | None = _column(read.text, "COL|auto", "A column of inverse variances, or auto to estimate them.")
     exposure: str | None = _column(read.text, "COL", "The time or size over which each count was taken.")
-    formula: str | None = _column(read.text, "TEXT", "Such as 'log(y) ~ a + b*c + poly(d, 3)'.")
+    formula: str | None = _column(read.text, "TEXT", "The target and the terms, such as 'log(y) ~ a + b*c + poly(d, 3)'.")
     by: str | None = _column(read.text, "COL", "Fit each group of this column on its own.", on=("fit",))
     spec: str | None = _column(read.path, "FILE.toml", "Take options from a file; flags win.", on=EVERY)
 
@@ -106,41 +107,41 @@ class Options:
     interactions: bool = _term(read.switch, "", "Add every product up to the degree, at least pairs.")
     no_intercept: bool = _term(read.switch, "", "Fit through the origin.")
 
-    model: str | None = _model(MODELS, "KIND", "Default: ols, or logistic or softmax for a text target.")
+    model: str | None = _model(MODELS, "KIND", "One of {}. Default: ols; for a text target, logistic or softmax.")
     alpha: float | Literal["auto"] | None = _model(_alpha, "A|auto", "The penalty's strength; auto cross-validates it.")
     l1_ratio: float | None = _model(_l1_ratio, "R", "The lasso's share of the penalty. Default: 0.5.")
     quantile: float | None = _model(read.share, "Q", "The quantile to fit. Default: 0.5.")
     model_file: tuple[str, ...] = _model(read.path, "MODEL.json", "A saved model, in place of a new fit.", many=True, on=("diagnose", "compare"))
-    interval: str | None = _model(("confidence", "prediction"), "KIND", "Add bounds for the mean or for a single new value.", on=("predict",))
+    interval: str | None = _model(("confidence", "prediction"), "KIND", "Add bounds: confidence for the mean, or prediction for a single new value.", on=("predict",))
 
-    solver: str = _solver(SOLVERS, "NAME", "Default: auto, the exact solver.", default="auto")
-    learning_rate: float | Literal["auto"] | None = _solver(read.word_or("auto", read.positive), "R|auto", "Default: auto, a grid search.")
+    solver: str = _solver(SOLVERS, "NAME", "One of {}. Default: auto, the exact solver.", default="auto")
+    learning_rate: float | Literal["auto"] | None = _solver(read.word_or("auto", read.positive), "R|auto", "The step of a descent. Default: auto, a grid search.")
     batch_size: int | None = _solver(read.whole(1), "N", "Rows in each step of minibatch.")
     epochs: int | None = _solver(read.whole(1), "N", "The most passes that a descent may take.")
 
-    se: str | None = _inference(ERRORS, "KIND", "Standard errors. Default: classical.")
+    se: str | None = _inference(ERRORS, "KIND", "Standard errors: {}. Default: classical.")
     lags: int | None = _inference(read.whole(0, 10_000), "N", "Lags for hac. Default: Newey and West's rule.")
-    cluster: str | None = _inference(read.text, "COL", "Cluster the errors by this column.")
+    cluster: str | None = _inference(read.text, "COL", "Cluster the errors by this column.", on=PREPARING)
     level: float = _inference(read.share, "P", "The level of intervals. Default: 0.95.", default=0.95, on=(*MODELLING, "predict"))
 
-    test_size: float | None = _validation(_test_size, "F", "Hold out this share, or this many rows.", on=("clean", *MODELLING))
+    test_size: float | None = _validation(_test_size, "F", "Hold out this share, or this many rows.", on=PREPARING)
     test: Any = _validation(read.table, "FILE", "Score the model on this file.")
     cv: int | Literal["loo"] | None = _validation(read.word_or("loo", read.whole(2, 1000)), "K|loo", "Cross-validate in K folds, or leave one out.")
-    group: str | None = _validation(read.text, "COL", "Hold out whole groups of this column.", on=("clean", *MODELLING))
+    group: str | None = _validation(read.text, "COL", "Hold out whole groups of this column.", on=PREPARING)
     time: str | None = _validation(read.text, "COL", "The rows' order: train on the past only.", on=TRAINING)
-    seed: int = _validation(read.whole(0, 2**32 - 1), "N", "Default: 0.", default=0, on=TRAINING)
+    seed: int = _validation(read.whole(0, 2**32 - 1), "N", "For random splits, folds and samples. Default: 0.", default=0, on=TRAINING)
 
-    select: str | None = _selection(SELECTIONS, "METHOD", "Choose among the terms.")
-    criterion: str | None = _selection(("aic", "bic"), "NAME", "What a stepwise search lowers. Default: aic.")
+    select: str | None = _selection(SELECTIONS, "METHOD", "Choose among the terms: {}.")
+    criterion: str | None = _selection(("aic", "bic"), "NAME", "What a stepwise search lowers: {}. Default: aic.")
     keep: int | None = _selection(read.whole(1), "N", "Terms that rfe keeps. Default: half.")
     max_vif: float | None = _selection(_max_vif, "V", "Drop the most collinear term until none is above V.")
 
-    missing: str | None = _preparing(("drop", "mean", "median", "mode"), "HOW", "Drop rows with a missing value, or fill it.", on=("clean", *MODELLING))
+    missing: str | None = _preparing(("drop", "mean", "median", "mode"), "HOW", "Drop the rows with a missing value, or fill predictors: {}.", on=PREPARING)
     map: tuple[str, ...] = _preparing(read.assignment, "COL=CODE:LABEL,...", "Turn codes into labels.", many=True)
     fold_case: bool = _preparing(read.switch, "", "Merge labels that differ only in case.")
     dedupe: bool = _preparing(read.switch, "", "Remove rows that repeat an earlier one.")
-    outliers: str | None = _preparing(("flag", "clip", "drop"), "HOW", "Treat predictors' values beyond 1.5 IQR.", on=("clean", *MODELLING))
-    scale: str | None = _preparing(("standard", "minmax"), "HOW", "Scale the numeric predictors.", on=("clean", *MODELLING))
+    outliers: str | None = _preparing(("flag", "clip", "drop"), "HOW", "What to do with predictors' values beyond 1.5 IQR: {}.", on=PREPARING)
+    scale: str | None = _preparing(("standard", "minmax"), "HOW", "Scale the numeric predictors: {}.", on=PREPARING)
     dummies: bool = _preparing(read.switch, "", "Turn categories into 0/1 columns, less the first level.", on=("clean",))
 
     delimiter: str | None = _reading(read.text, "CHAR", "The separator between fields.")
@@ -151,11 +152,11 @@ class Options:
     keep_sentinels: bool = _reading(read.switch, "", "Take codes such as -999 as real values.")
     skip_rows: int | None = _reading(read.whole(0), "N", "Lines above the header.")
     no_header: bool = _reading(read.switch, "", "The first row is data.")
-    date_format: str | None = _reading(read.text, "FORMAT", "Such as %d/%m/%Y.")
+    date_format: str | None = _reading(read.text, "FORMAT", "How dates are written, such as %d/%m/%Y.")
     sheet: str | None = _reading(read.text, "NAME", "The sheet of a workbook.")
 
     output: str | None = _output(read.path, "PATH", "Write the result here; the extension chooses the format.", short="o")
-    format: str | None = _output(FORMATS, "NAME", "Default: table, or csv for clean and predict.")
+    format: str | None = _output(FORMATS, "NAME", "One of {}. Default: the first.")
     json: str | None = _output(read.path, "PATH", "Also write the JSON report.")
     html: str | None = _output(read.path, "PATH", "Also write one self-contained page.", on=ANALYSING)
     plots: str | None = _output(read.path, "DIR", "Also write PNG plots.", on=ANALYSING)
@@ -164,8 +165,8 @@ class Options:
     test_output: str | None = _output(read.path, "PATH", "Write the rows held out by --test-size here.", on=("clean",))
     raw_text: bool = _output(read.switch, "", "In CSV, do not guard text that a spreadsheet would run.")
 
-    fail_on: str | None = _gate(("warn", "fail"), "STATUS", "Exit 4 if a check is this bad or worse.")
-    ignore: tuple[str, ...] = _gate(CHECKS, "CHECK", "A check that --fail-on passes over.", many=True)
+    fail_on: str | None = _gate(("warn", "fail"), "STATUS", "Exit 4 if a check is this bad or worse: {}.")
+    ignore: tuple[str, ...] = _gate(CHECKS, "CHECK", "A check that --fail-on passes over: {}.", many=True)
     require: tuple[str, ...] = _gate(read.text, "RULE", "Exit 4 unless, say, 'cv.rmse<900' or 'r2>0.8'.", many=True)
     junit: str | None = _gate(read.path, "PATH", "Write the checks and gates as JUnit XML.")
 
@@ -205,7 +206,7 @@ class Options:
         words = ["regcli", command, f"./{file}" if file.startswith("-") and file != "-" else file]
         for name, value in self.given():
             flag = FLAGS[name]
-            if command in flag.commands and flag.group not in _RESULT_GROUPS and name != "spec":
+            if command in flag.commands and flag.group not in _RESULT_GROUPS and name not in ("spec", "jobs"):
                 words += _words(f"-{flag.short}" if flag.short else flag_name(name), value)
         return shlex.join(words)
 
@@ -215,8 +216,9 @@ def _words(flag: str, value: Any) -> list[str]:
         return [flag]
     if isinstance(value, tuple):
         is_column_list = flag in ("-t", "-x", "--exclude", "--categorical")
-        joined = is_column_list and not any("," in item for item in value)
-        return [word for item in ([",".join(value)] if joined else value) for word in _words(flag, item)]
+        if is_column_list and not any("," in item for item in value):
+            return [flag, ",".join(value)]
+        return [word for item in value for word in _words(flag, item)]
     if isinstance(value, float):
         return [flag, repr(value).removesuffix(".0")]
     return [flag, str(value)] if isinstance(value, str | int) else []

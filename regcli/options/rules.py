@@ -1,9 +1,9 @@
 """Which options go together. A trait is a flag, or a flag with its value."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from regcli.errors import UsageError
+from regcli.errors import UsageError, either
 from regcli.options.fields import (
     CLASSIFIERS,
     DESCENTS,
@@ -18,6 +18,8 @@ from regcli.options.fields import (
 )
 
 SEVERAL_TARGETS = "several targets"
+
+Need = tuple[str, tuple[str, ...]]  # this needs any of these
 
 
 def _each(flag: str, values: Iterable[str]) -> tuple[str, ...]:
@@ -81,8 +83,7 @@ CONFLICTS: tuple[tuple[tuple[str, ...], tuple[str, ...], str], ...] = (
     (("--scheduler",), _ONE_MACHINE, "it keeps rows on one machine"),
 )
 
-# (this, needs any of these)
-NEEDS: tuple[tuple[str, tuple[str, ...]], ...] = (
+NEEDS: tuple[Need, ...] = (
     ("--alpha", _each("--model", (*PENALISED, *GENERALISED))),
     ("--l1-ratio", _each("--model", ("elasticnet", *GENERALISED))),
     ("--l1-ratio", ("--alpha", "--model elasticnet")),
@@ -98,6 +99,12 @@ NEEDS: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("--test-output", ("--test-size",)),
 )
 
+# The same for one command. A spec file may hold these for another, so they apply to typed options alone.
+COMMAND_NEEDS: dict[str, tuple[Need, ...]] = {
+    "clean": (("--reference", ("--dummies",)), ("--group", ("--test-size",)), ("--time", ("--test-size",))),
+    "predict": (("--level", ("--interval",)),),
+}
+
 
 def traits(options: Options, targets: int = 1) -> set[str]:
     settings: list[tuple[str, Any]] = [*options.given()]
@@ -107,13 +114,15 @@ def traits(options: Options, targets: int = 1) -> set[str]:
     return found | ({SEVERAL_TARGETS} if targets > 1 else set())
 
 
-def check_combination(command: str, options: Options) -> None:
+def check_combination(command: str, options: Options, typed: Collection[str]) -> None:
     """What can be refused before the file is read, when the target's type is still unknown."""
     present = traits(options)
     # Among compare's candidates, a pair that cannot go together fails that candidate alone.
     _refuse_conflicts(present if "--model-file" in present else traits(options.but(lists={})))
     if not options.candidates:
         _refuse_unmet(present if "--model" in present else present | set(_each("--model", CLASSIFIERS)))
+    typed_flags = set(map(flag_name, typed))
+    _refuse_unmet(present, [rule for rule in COMMAND_NEEDS.get(command, ()) if rule[0] in typed_flags])
     if command == "clean" and options.test_size and not options.test_output:
         raise UsageError("--test-size needs --test-output PATH, so that the held-out rows are not lost.")
 
@@ -138,10 +147,13 @@ def _refuse_conflicts(present: set[str]) -> None:
             raise UsageError(f"Cannot combine {first[0]} with {second[0]}: {reason}.")
 
 
-def _unmet(present: set[str]) -> list[tuple[str, tuple[str, ...]]]:
-    return [(trait, needed) for trait, needed in NEEDS if trait in present and present.isdisjoint(needed)]
+def _unmet(present: set[str], needs: Iterable[Need] = NEEDS) -> list[Need]:
+    return [(trait, needed) for trait, needed in needs if trait in present and present.isdisjoint(needed)]
 
 
-def _refuse_unmet(present: set[str]) -> None:
-    for trait, needed in _unmet(present):
-        raise UsageError(f"{trait} needs {' or '.join(needed)}.")
+def _refuse_unmet(present: set[str], needs: Iterable[Need] = NEEDS) -> None:
+    for trait, (first, *others) in _unmet(present, needs):
+        same_flag = first.split()[0] + " "
+        raise UsageError(
+            f"{trait} needs {either([first, *(each.removeprefix(same_flag) for each in others)])}."
+        )
