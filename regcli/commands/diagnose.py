@@ -60,7 +60,7 @@ def _diagnose(table: Table, model: Model | None, options: Options) -> DiagnoseRe
         verdict=verdict(checks),
         checks=tuple(checks),
         tests=tuple(_by_response(diagnoses, [list(each.tests.values()) for each in diagnoses])),
-        vif=tuple(each.row for each in first.inflations),
+        vif=tuple(first.vif),
         condition_number=condition_number(first.subject.sample),
         influence=tuple(_by_response(diagnoses, [each.influence for each in diagnoses])),
     )
@@ -129,8 +129,8 @@ def _by_response(diagnoses: Sequence[Diagnosis], rows: Sequence[Sequence[Any]]) 
 
 def _sample_notes(diagnosis: Diagnosis) -> list[Note]:
     message = (
-        f"Tests whose n is below {diagnosis.subject.count:,} use a seeded sample, consecutive for the serial ones. "
-        "Sizes, VIF and influence use every row."
+        f"Tests on fewer than the {diagnosis.subject.count:,} rows use a seeded sample, consecutive for the "
+        "serial ones. Sizes, VIF and influence use every row."
     )
     return [Note("sampled", message)] if any(test.sampled for test in diagnosis.tests.values()) else []
 

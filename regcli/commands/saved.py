@@ -17,8 +17,7 @@ from regcli.errors import DataError, UsageError, counted
 from regcli.fitting.estimate import Estimate
 from regcli.fitting.inference import coefficient_rows
 from regcli.fitting.least_squares import reweighted
-from regcli.fitting.ledger import summarise
-from regcli.fitting.sample import Design, Sample, row_maker
+from regcli.fitting.ledger import summarised_sample
 from regcli.fitting.saving import scorable_rows
 from regcli.fitting.scoring import score_rows
 from regcli.fitting.study import sets_order
@@ -111,9 +110,7 @@ def _known_levels(view: View, equation: Equation) -> View:
 
 
 def _estimate(equation: Equation, view: View, weights: str | None, exposure: str | None) -> Estimate:
-    blueprint = equation.blueprint
-    design = Design(view, row_maker(blueprint, weights, exposure), blueprint.width)
-    sample = Sample(blueprint, design, summarise(blueprint, design).summary())
+    sample = summarised_sample(equation.blueprint, view, weights, exposure)
     sample = sample if equation.log_variance is None else reweighted(sample, equation.log_variance)
     return Estimate(
         equation.kind,

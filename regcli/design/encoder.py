@@ -102,7 +102,7 @@ class Encoder:
         codes = chunk.codes(category.column, code_of, code_of.get(UNSEEN, -1))
         if codes.min(initial=0) < 0:
             labels, row = chunk.labels[category.column], int(codes.argmin())
-            reason = f"{category.column} is {labels.values[labels.codes[row]]!r}, which the training rows never are."
+            reason = f"{category.column} is {labels.values[labels.codes[row]]!r}, which no training row is."
             raise RowError(int(chunk.index[row]), reason)
         return codes
 

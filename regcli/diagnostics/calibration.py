@@ -1,177 +1,142 @@
-"""Whether predictions match outcomes on average, and whether counts vary as a Poisson's do."""
+"""Calibration: among rows with like predictions, do the outcomes match them on average?"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 
 import numpy as np
 
 from regcli.arrays import Floats
+from regcli.design.terms import Term, polynomial
+from regcli.diagnostics.fixes import changed, command, with_formula
 from regcli.diagnostics.subject import Subject
-from regcli.diagnostics.verdicts import WARN_P, Floors, changed, command, skipped, with_formula
-from regcli.fitting.outcome import OVERDISPERSED
+from regcli.diagnostics.verdicts import Floors, Measured, skipped
 from regcli.numerics.distributions import chi2_p, f_p
 from regcli.numerics.order import quantiles
 from regcli.numerics.rows import Rows, add
 from regcli.report.diagnose import Check
 
-PROBABILITY_GAP = Floors(warn=0.03, fail=0.08)
-COUNT_GAP = Floors(warn=0.05, fail=0.15)
-DRIFT = Floors(warn=0.02, fail=0.10)
-DISPERSION = Floors(warn=OVERDISPERSED, fail=3.0)
+PROBABILITY_GAP = Floors("mean gap", warn=0.03, fail=0.08)
+COUNT_GAP = Floors("mean relative gap", warn=0.05, fail=0.15)
+DRIFT = Floors("share of squared error", warn=0.02, fail=0.10)
 _BINS = 10
 _LEAST_BIN_VARIANCE = 3.0  # neighbouring bins are joined up to it, for the chi-squared approximation
+_MOST_TO_CROSS = 6  # predictors whose products a fix may add
+_SAME_PREDICTION = 1 + 1e-9  # equal rows must share a bin, whatever order BLAS added their terms in
 
 
-@dataclass(frozen=True)
-class Bins:
-    """Sums over the rows in each tenth of the predictions, for one class or for counts."""
+def check_calibration(subject: Subject, linearity: Check) -> Check:
+    found = _worst_gap(subject)
+    if found is None:
+        return skipped(
+            "calibration", "There are too few rows, or too few different predictions, to put in bins."
+        )
+    floors, (p_value, gap) = _floors(subject), found
+    status, measured = floors.status(p_value, gap), Measured("calibration", floors.measure, gap)
+    if status == "pass":
+        return measured.passed("gap between predicted and observed rates")
+    miss = (
+        f"counts are off by {gap:.0%}" if floors is COUNT_GAP else f"shares are off by {gap * 100:.1f} points"
+    )
+    message = f"Among rows with like predictions, the observed {miss} on average."
+    return measured.found(status, message, _fix(subject, linearity))
 
-    mass: Floats
-    expected: Floats
-    observed: Floats
-    variance: Floats
+
+def _floors(subject: Subject) -> Floors:
+    return COUNT_GAP if subject.estimate.kind == "poisson" else PROBABILITY_GAP
 
 
-def binned(subject: Subject) -> list[Bins]:
+def _worst_gap(subject: Subject) -> tuple[float, float] | None:
+    """Hosmer and Lemeshow's p-value for the worst class, and its gap. Counts keep their dispersion."""
+    is_count, by_class = subject.estimate.kind == "poisson", _bin_sums(subject)
+    dispersion = max(subject.rss / subject.dof, 1) if is_count else 1
+    # A fit to these same rows has used up some of their freedom.
+    used = 0 if subject.is_saved else 1
+    results = []
+    for mass, expected, observed, variance in map(_joined, by_class):
+        if len(mass) > 2 * used and variance.all():
+            statistic = float(np.sum((observed - expected) ** 2 / variance)) / dispersion
+            gap = float(np.abs(observed - expected).sum() / (expected if is_count else mass).sum())
+            results.append((chi2_p(statistic, len(mass) - used) * len(by_class), gap))
+    return min(results, default=None)
+
+
+def _bin_sums(subject: Subject) -> Floats:
+    """By class and tenth of its predictions: the weights, predictions, outcomes and variances."""
     family, coefficients, design = subject.estimate.family, subject.estimate.doubles, subject.sample.design
 
     def means(rows: Rows) -> Floats:
-        return family.mean(rows.x.times(coefficients) + (0 if rows.offset is None else rows.offset))
+        return family.mean(rows.linear(coefficients))
 
-    # Rounded, so that equal rows share a bin whatever order BLAS added their terms in.
-    cuts = quantiles(design.scan, lambda rows: list(means(rows)), np.arange(1, _BINS) / _BINS) * (1 + 1e-9)
+    cuts = _SAME_PREDICTION * quantiles(
+        design.scan, lambda rows: list(means(rows)), np.arange(1, _BINS) / _BINS
+    )
 
     def sums(rows: Rows) -> Floats:
-        mean, weights = means(rows), rows.weighted(np.ones(rows.size))
-        columns = zip(cuts, mean, family.observed(rows.y), family.variance(mean), strict=True)
+        mean = means(rows)
+        values = rows.weighted(
+            np.stack([np.ones_like(mean), mean, family.observed(rows.y), family.variance(mean)], 1)
+        )
+        bins = map(np.searchsorted, cuts, mean)
         return np.array(
-            [
-                [
-                    np.bincount(np.searchsorted(edges, own), weights * values, _BINS)
-                    for values in (1, own, seen, variance)
-                ]
-                for edges, own, seen, variance in columns
-            ]
+            [[np.bincount(at, each, _BINS) for each in own] for at, own in zip(bins, values, strict=True)]
         )
 
-    return [Bins(*_joined(each)) for each in design.scan(sums, add)]
+    return design.scan(sums, add)
 
 
 def _joined(sums: Floats) -> Floats:
-    joined = [sums[:, 0]]
+    joined = [sums[:, 0].copy()]
     for column in sums.T[1:]:
-        joined = (
-            [*joined, column] if joined[-1][3] >= _LEAST_BIN_VARIANCE else [*joined[:-1], joined[-1] + column]
-        )
-    if len(joined) > 1 and joined[-1][3] < _LEAST_BIN_VARIANCE:
-        joined = [*joined[:-2], joined[-2] + joined[-1]]
+        if joined[-1][-1] < _LEAST_BIN_VARIANCE:
+            joined[-1] += column
+        else:
+            joined.append(column.copy())
+    if len(joined) > 1 and joined[-1][-1] < _LEAST_BIN_VARIANCE:
+        joined[-2:] = [joined[-2] + joined[-1]]
     return np.array(joined).T
 
 
-def check_calibration(subject: Subject, bins: list[Bins], linearity: Check) -> Check:
-    """Hosmer and Lemeshow's test, for each class; counts are allowed their dispersion."""
-    is_count, is_saved = subject.estimate.kind == "poisson", subject.training is None
-    dispersion = max(subject.rss / subject.dof, 1) if is_count else 1
-    results = []
-    for each in bins:
-        # A fit to these same rows has used up some of their freedom.
-        if (df := len(each.mass) - (0 if is_saved else 1)) > 0 + (not is_saved) and each.variance.all():
-            gaps = each.observed - each.expected
-            p_value = chi2_p(float(np.sum(gaps**2 / each.variance)) / dispersion, df) * len(bins)
-            results.append(
-                (p_value, float(np.abs(gaps).sum() / (each.expected if is_count else each.mass).sum()))
-            )
-    if not results:
-        return skipped(
-            "calibration",
-            "The predictions take too few values, or there are too few rows, to compare in bins.",
-        )
-    p_value, gap = min(results)
-    status = (COUNT_GAP if is_count else PROBABILITY_GAP).status(p_value, gap)
-    check = Check(
-        id="calibration",
-        status=status,
-        effect=gap,
-        measure="mean gap",
-        message="No gap between predicted and observed rates was detected.",
-    )
-    if status == "pass":
-        return check
-    size = f"{gap:.0%}" if is_count else f"{gap * 100:.1f} percentage points"
-    message = f"Among rows with like predictions, the observed {'counts' if is_count else 'shares'} are off by {size} on average."
-    alpha, degree = subject.estimate.alpha, subject.formula.degree
-    weaker = changed(subject, alpha=float(f"{alpha / 10:.3g}")) if alpha else None
-    richer = changed(subject, degree=min(degree + 1, 6), interactions=True)
-    fix = (
-        _refit(subject)
-        if is_saved
-        else linearity.fix
-        or command(
-            subject,
-            weaker,
-            richer,
-            changed(
-                subject,
-                formula=None,
-                target=(subject.formula.targets[0].column,),
-                features=subject.formula.features,
-                degree=degree + 1,
-                interactions=True,
-            ),
-        )
-    )
-    return replace(check, message=message, fix=fix)
+def _fix(subject: Subject, linearity: Check) -> str | None:
+    if subject.is_saved:
+        return _refit_command(subject)
+    if isinstance(subject.options.alpha, float):  # a strong penalty pulls every prediction towards the mean
+        return command(subject, changed(subject, alpha="auto"))
+    for terms in _richer_terms(subject):
+        richer = subject.refitted(terms)
+        found = _worst_gap(richer) if richer else None
+        if richer and (found is None or _floors(subject).status(*found) == "pass"):
+            return command(subject, with_formula(subject, richer.formula))
+    squares = subject.formula.with_terms((*subject.formula.terms, *next(_richer_terms(subject))))
+    return linearity.fix or command(subject, with_formula(subject, squares))
 
 
-def _refit(subject: Subject) -> str | None:
+def _richer_terms(subject: Subject) -> Iterator[list[Term]]:
+    """Ever larger sets of powers and products."""
+    variables = subject.formula.variables
+    distinct = {
+        each: 2 if each.is_category else subject.profile.number(each.column).distinct for each in variables
+    }
+    for degree in (2, 3, 4):
+        highest = {variable: max(min(degree, count - 1), 1) for variable, count in distinct.items()}
+        yield polynomial(highest, 1)
+        if len(variables) <= _MOST_TO_CROSS:
+            yield polynomial(highest, 2)
+
+
+def _refit_command(subject: Subject) -> str | None:
     return command(subject, with_formula(subject, subject.formula))
 
 
 def check_drift(subject: Subject) -> Check:
     """For a saved linear model: could the same terms, refitted, explain its errors on these rows?"""
-    left = max(subject.rss - subject.drift_squares, 1e-16 * subject.rss) / subject.dof
-    share = max(1 - left / (subject.rss / subject.count), 0)
-    status = DRIFT.status(f_p(subject.drift_squares / subject.rank / left, subject.rank, subject.dof), share)
-    check = Check(
-        id="calibration",
-        status=status,
-        effect=share,
-        measure="share of squared error",
-        message="No drift from the saved coefficients was detected.",
-    )
-    message = f"The saved coefficients do not suit these rows: a refit would remove {share:.0%} of the squared error."
-    return check if status == "pass" else replace(check, message=message, fix=_refit(subject))
-
-
-def check_dispersion(subject: Subject) -> Check:
-    dispersion, p_value = subject.rss / subject.dof, chi2_p(subject.rss, subject.dof)
-    status = DISPERSION.status(p_value, dispersion)
-    check = Check(
-        id="dispersion",
-        status=status,
-        effect=dispersion,
-        measure="dispersion",
-        message="No overdispersion was detected.",
-    )
-    message = f"The counts vary {dispersion:.4g} times as much as a Poisson's"
-    if dispersion < 1 / OVERDISPERSED and 1 - p_value < WARN_P and subject.estimate.errors == "classical":
-        return replace(
-            check,
-            status="note",
-            message=f"{message}, so classical errors are too large.",
-            fix=command(subject, changed(subject, se="hc0")),
-        )
+    variance = max(subject.rss - subject.drift_squares, 1e-16 * subject.rss) / subject.dof
+    share = max(1 - variance / (subject.rss / subject.count), 0)
+    p_value = f_p(subject.drift_squares / subject.rank / variance, subject.rank, subject.dof)
+    status, measured = DRIFT.status(p_value, share), Measured("calibration", DRIFT.measure, share)
     if status == "pass":
-        return check
-    if subject.estimate.errors != "classical":
-        return replace(
-            check,
-            status="note",
-            message=f"{message}. No classical error is reported, but the likelihood and AIC assume a Poisson.",
-        )
-    return replace(
-        check,
-        message=f"{message}, so classical errors are {dispersion**0.5:.2g} times too small.",
-        fix=command(subject, changed(subject, se="hc0")),
+        return measured.passed("drift from the saved coefficients")
+    message = (
+        f"The saved model does not suit these rows: a refit would remove {share:.0%} of its squared error."
     )
+    return measured.found(status, message, _refit_command(subject))

@@ -6,17 +6,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from regcli.diagnostics.calibration import Bins, binned, check_calibration, check_dispersion, check_drift
+from regcli.diagnostics.calibration import check_calibration, check_drift
 from regcli.diagnostics.collinearity import check_collinearity
+from regcli.diagnostics.dispersion import check_dispersion
+from regcli.diagnostics.independence import check_independence
 from regcli.diagnostics.influence import Worst, check_influence, influence_rows, worst_rows
 from regcli.diagnostics.linearity import check_linearity
-from regcli.diagnostics.residuals import check_constant_variance, check_independence, check_normality
+from regcli.diagnostics.normality import check_normality
 from regcli.diagnostics.shown import Shown
 from regcli.diagnostics.subject import Subject
+from regcli.diagnostics.variance import check_constant_variance
 from regcli.diagnostics.verdicts import skipped
-from regcli.fitting.collinearity import Inflation, inflations
+from regcli.fitting.collinearity import inflations
 from regcli.options.fields import CHECKS, PENALISED, ROBUST
-from regcli.report.diagnose import Check, InfluenceRow, ResidualTest
+from regcli.report.diagnose import Check, InfluenceRow, ResidualTest, VifRow
 
 _LEAST_DOF = 3
 _EXACT = 1e-20  # of the total sum of squares
@@ -73,8 +76,8 @@ class Diagnosis:
         return residual_tests(self.shown) if self.has_residuals else {}
 
     @cached_property
-    def inflations(self) -> list[Inflation]:
-        return inflations(self.subject.sample)
+    def vif(self) -> list[VifRow]:
+        return [each.row for each in inflations(self.subject.sample)]
 
     @cached_property
     def worst(self) -> Worst:
@@ -85,25 +88,23 @@ class Diagnosis:
         return [] if self._reason_to_skip("influence") else influence_rows(self.subject, self.worst)
 
     @cached_property
-    def bins(self) -> list[Bins]:
-        return binned(self.subject)
-
-    @cached_property
     def checks(self) -> list[Check]:
         subject = self.subject
         done: dict[str, Check] = {}
         runners: dict[str, Callable[[], Check]] = {
             "linearity": lambda: check_linearity(subject),
-            "independence": lambda: check_independence(subject, self.tests),
-            "collinearity": lambda: check_collinearity(subject, self.inflations),
-            "constant_variance": lambda: check_constant_variance(subject, self.tests),
-            "normality": lambda: check_normality(subject, self.tests),
+            "independence": lambda: check_independence(subject, self.tests.get("breusch_godfrey")),
+            "collinearity": lambda: check_collinearity(subject, self.vif),
+            "constant_variance": lambda: check_constant_variance(subject, self.tests.get("breusch_pagan")),
+            "normality": lambda: check_normality(
+                subject, self.tests["shapiro_wilk"], self.tests["jarque_bera"]
+            ),
             "influence": lambda: check_influence(subject, self.influence),
         }
         if not subject.is_linear:
-            runners["calibration"] = lambda: check_calibration(subject, self.bins, done["linearity"])
+            runners["calibration"] = lambda: check_calibration(subject, done["linearity"])
             runners["dispersion"] = lambda: check_dispersion(subject)
-        elif subject.training is None and subject.estimate.kind not in ROBUST:
+        elif subject.is_saved and subject.estimate.kind not in ROBUST:
             runners["calibration"] = lambda: check_drift(subject)
         for name in filter(runners.__contains__, CHECKS):
             reason = self._reason_to_skip(name)

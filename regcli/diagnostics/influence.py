@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from regcli.arrays import Floats, Ints
-from regcli.design.basis import BasisChange
+from regcli.diagnostics.fixes import changed, command, with_huber
 from regcli.diagnostics.subject import Subject
-from regcli.diagnostics.verdicts import WARN_P, Floors, changed, command
+from regcli.diagnostics.verdicts import SEVERITY, WARN_P, Floors, Measured
 from regcli.errors import listing
-from regcli.fitting.inference import finite, row_lengths
 from regcli.fitting.validation import FULL_LEVERAGE
 from regcli.numerics.distributions import two_sided_p
 from regcli.numerics.rows import Rows
-from regcli.report.diagnose import Check, InfluenceRow
+from regcli.report.diagnose import Check, InfluenceRow, Status
 
-FLOORS = Floors(warn=0.5, fail=1.0)
+FLOORS = Floors("Cook's D", warn=0.5, fail=1.0)
+_FAR_OUT = 0.5  # leverage
 _KEPT = 100  # of the worst rows by each measure
 _LISTED = 10
 _MOST_LISTED = 50
@@ -115,68 +115,58 @@ def worst_rows(subject: Subject) -> Worst:
 
 def influence_rows(subject: Subject, worst: Worst) -> list[InfluenceRow]:
     """The worst by Cook's distance, and any others that move a coefficient by over a standard error."""
-    blueprint, figures = subject.estimate.blueprint, worst.figures
-    plain = BasisChange.to_plain(blueprint)(subject.sample.from_conditioned(subject.inverse))
+    names, figures = subject.estimate.blueprint.column_names, worst.figures
     with np.errstate(divide="ignore", invalid="ignore"):
-        directions = (worst.x @ subject.inverse) @ (plain / row_lengths(plain)[:, None]).T
-        dfbetas = np.nan_to_num(directions * (figures.studentized / np.sqrt(1 - figures.leverage))[:, None])
+        pulls = figures.studentized / np.sqrt(1 - figures.leverage)
+        dfbetas = np.nan_to_num(worst.x @ subject.inverse @ subject.plain_directions.T * pulls[:, None])
     # The intercept of uncentred columns moves with every slope, so a slope says more.
-    first = int(subject.formula.intercept and blueprint.width > 1)
-    rows = []
-    for at, moves in enumerate(dfbetas):
-        column = first + int(np.abs(moves[first:]).argmax())
-        if np.isfinite(figures.cooks_d[at]) and (at < _LISTED or np.abs(moves).max() > 1):
-            rows.append(
-                InfluenceRow(
-                    row=int(figures.index[at]) + 1,
-                    cooks_d=float(figures.cooks_d[at]),
-                    leverage=float(figures.leverage[at]),
-                    studentized=finite(figures.studentized[at]),
-                    moves=blueprint.column_names[column],
-                    dfbetas=float(moves[column]),
-                )
-            )
-    return rows[:_MOST_LISTED]
+    first = int(subject.formula.intercept and len(names) > 1)
+    moved = first + np.abs(dfbetas[:, first:]).argmax(axis=1)
+    is_listed = (np.arange(len(moved)) < _LISTED) | (np.abs(dfbetas).max(axis=1) > 1)
+    return [
+        InfluenceRow(
+            row=int(figures.index[at]) + 1,
+            cooks_d=float(figures.cooks_d[at]),
+            leverage=float(figures.leverage[at]),
+            studentized=float(figures.studentized[at]),
+            moves=names[moved[at]],
+            dfbetas=float(dfbetas[at, moved[at]]),
+        )
+        for at in np.flatnonzero(is_listed & np.isfinite(figures.cooks_d))[:_MOST_LISTED]
+    ]
 
 
 def check_influence(subject: Subject, rows: list[InfluenceRow]) -> Check:
-    check = Check(
-        id="influence", status="pass", message="No row with undue influence was detected.", measure="Cook's D"
-    )
-    if not rows:
-        return check
-    statuses = [_status(subject, row) for row in rows]
-    check = replace(check, effect=rows[0].cooks_d)
-    status = next((status for status in ("fail", "warn", "note") if status in statuses), None)
-    if status is None:
-        return check
-    top = rows[statuses.index(status)]
-    others = [row.row for row, own in zip(rows, statuses, strict=True) if own != "pass" and row is not top]
-    message = f"Row {top.row:,} alone moves {top.moves} by {abs(top.dfbetas or 0):.2g} standard errors (Cook's D {top.cooks_d:.2g})"
-    message += ", though it fits the rest." if status == "note" else ". Check it for an error."
+    statuses = {row: status for row in rows if (status := _status(subject, row)) != "pass"}
+    if not statuses:
+        return Measured("influence", FLOORS.measure, rows[0].cooks_d if rows else None).passed(
+            "row with undue influence"
+        )
+    top = max(statuses, key=lambda row: SEVERITY[statuses[row]])
+    status, others = statuses[top], [row.row for row in statuses if row is not top]
+    message = f"Row {top.row:,} alone moves {top.moves} by {abs(top.dfbetas or 0):.1f} standard errors"
+    message += ", though it is no clear outlier." if status == "note" else ". Check it for an error."
     message += f" See also row{'s' * (len(others) > 1)} {listing(others)}." if others else ""
-    resistant = changed(
-        subject, model="huber", se=None, cluster=None, lags=None, solver="auto", alpha=None, l1_ratio=None
-    )
+    return Measured("influence", FLOORS.measure, top.cooks_d).found(status, message, _fix(subject, top))
+
+
+def _fix(subject: Subject, row: InfluenceRow) -> str | None:
     clipped = None if subject.options.outliers in ("clip", "drop") else changed(subject, outliers="clip")
+    huber = with_huber(subject) if subject.is_linear else None
+    blueprint = subject.estimate.blueprint
+    moves_level = blueprint.column_terms[blueprint.column_names.index(str(row.moves))].categories
     # Huber's method bounds a wild target, but not a wild predictor.
-    is_far_out = top.leverage > 0.5 or not subject.is_linear
-    fix = command(
-        subject,
-        clipped if is_far_out else None,
-        resistant if subject.is_linear else None,
-        subject.explicit.but(model="huber", weights=None) if subject.is_linear else None,
-        clipped,
-    )
-    return replace(check, status=status, effect=top.cooks_d, message=message, fix=fix)  # type: ignore[arg-type]
+    is_far_out = row.leverage > _FAR_OUT and not moves_level
+    return command(subject, *((clipped, huber) if is_far_out else (huber, clipped)))
 
 
-def _status(subject: Subject, row: InfluenceRow) -> str:
+def _status(subject: Subject, row: InfluenceRow) -> Status:
     distance = row.cooks_d or 0
-    p_value = float(two_sided_p(row.studentized or 0, max(subject.dof - 1, 1) if subject.is_linear else None))
-    if (status := FLOORS.status(p_value * subject.count, distance)) != "pass":
+    p_value = float(two_sided_p(row.studentized or 0, subject.dof - 1 if subject.is_linear else None))
+    outlier_p = p_value * subject.count
+    if (status := FLOORS.status(outlier_p, distance)) != "pass":
         return status
     # Skewed predictors often give a sound model a distance over 1, so the row must also fit badly by itself.
     if distance > FLOORS.fail:
         return "warn" if p_value < WARN_P / 2 else "note"
-    return "note" if abs(row.dfbetas or 0) > 1 and p_value * subject.count < WARN_P else "pass"
+    return "note" if abs(row.dfbetas or 0) > 1 and outlier_p < WARN_P else "pass"

@@ -47,7 +47,7 @@ def _regressors(rows: Rows) -> Floats:
 
 
 def _independent(*columns: Floats) -> Floats:
-    """Scaled alike, and less those that depend on earlier ones: statsmodels counts columns as degrees of freedom."""
+    """Scaled alike, and less any that depend on earlier ones, which statsmodels would count too."""
     x = np.column_stack(columns)
     x = x[:, gram_root(x.T @ x).diagonal() > 0]
     return x / np.sqrt(np.mean(x**2, axis=0))
@@ -66,7 +66,7 @@ def _linear_tests(shown: Shown) -> Iterator[ResidualTest]:
         _independent(_regressors(rows)),
         rows.extras["scale"],
     )
-    # statsmodels' own RESET depends on the target's unit and mistreats weights, so its F test is given the powers.
+    # statsmodels' RESET depends on the target's unit and mistreats weights, so its F test gets the powers.
     fitted = _standard(rows.extras["eta"], shown.subject.formula.intercept)
     wider = _independent(x, fitted**2 * scale, fitted**3 * scale)
     if x.shape[1] < wider.shape[1] < count:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,8 +10,10 @@ import numpy as np
 
 from regcli.arrays import Floats
 from regcli.data.batch import Kind
+from regcli.design.basis import BasisChange
 from regcli.design.profile import Profile
-from regcli.design.terms import Formula
+from regcli.design.terms import Formula, Term
+from regcli.errors import RegcliError
 from regcli.fitting.estimate import Estimate
 from regcli.fitting.estimators import estimate
 from regcli.fitting.sample import Design, Sample
@@ -23,6 +25,7 @@ from regcli.numerics.triangular import gram_root, invert_upper
 from regcli.options import Options
 
 _LEAST_VARIANCE = 1e-12  # of a fitted probability or count, so that a Pearson residual stays finite
+_MOST_REFITTED_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,10 @@ class Subject:
         return self.count - self.rank
 
     @property
+    def is_saved(self) -> bool:
+        return self.training is None
+
+    @property
     def is_linear(self) -> bool:
         return self.estimate.family is GAUSSIAN
 
@@ -69,8 +76,7 @@ class Subject:
         family, coefficients = self.estimate.family, self.estimate.doubles
 
         def with_eta(rows: Rows) -> Rows:
-            eta = rows.x.times(coefficients)[0] + (0 if rows.offset is None else rows.offset)
-            return replace(rows, extras={"eta": eta, "actual": rows.y})
+            return replace(rows, extras={"eta": rows.linear(coefficients)[0], "actual": rows.y})
 
         fitted = replace(self.sample, design=self.sample.design.mapped(with_eta))
         return fitted.conditioned.mapped(lambda rows: _scaled(family, rows))
@@ -97,18 +103,31 @@ class Subject:
         return float(self._products[-1, -1])
 
     @cached_property
-    def drift(self) -> Floats:
-        """The residuals' own regression on x: zero for an exact fit on these rows, but not for a saved one."""
-        return self.inverse @ (self.inverse.T @ self._products[:-1, -1])
+    def plain_directions(self) -> Floats:
+        """For each plain coefficient, a unit vector: the orthonormal working columns' share in its error."""
+        plain = BasisChange.to_plain(self.estimate.blueprint)(self.sample.from_conditioned(self.inverse))
+        largest = np.abs(plain).max(axis=1, keepdims=True)
+        plain = np.divide(plain, largest, out=np.zeros_like(plain), where=largest > 0)
+        return plain / np.maximum(np.linalg.norm(plain, axis=1, keepdims=True), 1)
 
     @property
     def drift_squares(self) -> float:
-        return float(self.drift @ self._products[:-1, -1])
+        """What x explains of the residuals: nothing for a fit to these rows, unlike a saved one."""
+        return float(np.sum((self.inverse.T @ self._products[:-1, -1]) ** 2))
 
-    def refitted(self, formula: Formula) -> Subject:
-        assert self.training is not None
-        options = self.explicit.but(alpha=self.estimate.alpha)
-        return replace(self, estimate=estimate(self.training, formula, options))
+    def refitted(self, added: Sequence[Term]) -> Subject | None:
+        """With more terms, to try out a fix. None if that fails, or would take long."""
+        if self.training is None or self.count * self.rank > _MOST_REFITTED_CELLS:
+            return None
+        formula = self.formula.with_terms((*self.formula.terms, *added))
+        kind = "lad" if self.estimate.kind == "theil-sen" else self.estimate.kind
+        options = self.explicit.but(
+            model=kind, alpha=self.estimate.alpha, solver="auto", plots=None, html=None
+        )
+        try:
+            return replace(self, estimate=estimate(self.training, formula, options, final=not self.is_linear))
+        except RegcliError:
+            return None
 
 
 def _scaled(family: Family, rows: Rows) -> Rows:

@@ -10,7 +10,8 @@ import numpy as np
 
 from regcli.arrays import Floats, Ints
 from regcli.design.blueprint import Blueprint
-from regcli.fitting.sample import Design
+from regcli.design.view import View
+from regcli.fitting.sample import Design, Sample, row_maker
 from regcli.numerics.matrix import Gram
 from regcli.numerics.rows import Rows, add
 from regcli.numerics.summary import SAFE_INFLATION, Summary, dependence_floor
@@ -137,3 +138,9 @@ def summarise(
     """Refined where digits are at stake, unless `refine` says otherwise. `first` is a pass already made."""
     ledger = first or Ledger(blueprint).filled(design)
     return ledger.refined(design) if (ledger.loses_digits if refine is None else refine) else ledger
+
+
+def summarised_sample(blueprint: Blueprint, view: View, weights: str | None, exposure: str | None) -> Sample:
+    """For rows that no training has summarised."""
+    design = Design(view, row_maker(blueprint, weights, exposure), blueprint.width)
+    return Sample(blueprint, design, summarise(blueprint, design).summary())

@@ -129,10 +129,10 @@ class Matrix:
         """X T, for a T that leaves the sparse columns as they are."""
         return replace(self, dense=self.times(change[:, self.dense_at]))
 
-    def beside(self, columns: Floats) -> Matrix:
+    def beside(self, *columns: Floats) -> Matrix:
         """With more columns, given as (k, rows), on the right."""
-        dense_at = np.concatenate([self.dense_at, self.width + np.arange(len(columns))])
-        return replace(self, dense=np.concatenate([self.dense, columns]), dense_at=dense_at)
+        dense_at = np.concatenate([self.dense_at, self.width + np.arange(sum(map(len, columns)))])
+        return replace(self, dense=np.concatenate([self.dense, *columns]), dense_at=dense_at)
 
     def to_array(self) -> Floats:
         """(rows, width), all dense: for a bounded number of rows only."""

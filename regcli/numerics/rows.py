@@ -33,6 +33,11 @@ class Rows:
     def size(self) -> int:
         return len(self.index)
 
+    def linear(self, coefficients: Floats) -> Floats:
+        """The linear predictor, with the offset."""
+        eta = self.x.times(coefficients)
+        return eta if self.offset is None else eta + self.offset
+
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 

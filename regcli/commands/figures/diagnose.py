@@ -16,7 +16,7 @@ from regcli.diagnostics.collinearity import NOTE_VIF, WARN_VIF
 from regcli.diagnostics.diagnosis import Diagnosis
 from regcli.diagnostics.influence import FLOORS, RowFigures, dispersion_of, row_figures
 from regcli.figures import cloud, smoother
-from regcli.report.charts import Axis, Band, Bars, Figure, Layer, Line, Panel, Points, Rule, Tags
+from regcli.report.charts import Axis, Band, Bars, Figure, Layer, Line, Panel, Points, Rule, Tags, Tone
 
 _TAGGED = 3
 _QUANTILE_POINTS = 600
@@ -143,18 +143,12 @@ def _binned_figure(diagnosis: Diagnosis) -> Figure:
 def _leverage_figure(diagnosis: Diagnosis, rows: RowFigures, worst: RowFigures) -> Figure:
     top = max(np.max(each.leverage, where=np.isfinite(each.cooks_d), initial=1e-9) for each in (rows, worst))
     grid = np.linspace(top / 100, min(top * 1.1, 1), 100)
-    contours = [
-        Line(
-            grid,
-            sign * np.sqrt(distance * diagnosis.subject.rank * (1 - grid) / grid),
-            tone,
-            f"Cook's D = {distance:g}" * (sign > 0),
-            dashed=True,
-            sets_range=False,
-        )  # type: ignore[arg-type]
-        for distance, tone in ((FLOORS.warn, "guide"), (FLOORS.fail, "alert"))
-        for sign in (1, -1)
-    ]
+    tones: dict[float, Tone] = {FLOORS.warn: "guide", FLOORS.fail: "alert"}
+    contours = []
+    for distance, tone in tones.items():
+        height = np.sqrt(distance * diagnosis.subject.rank * (1 - grid) / grid)
+        above = Line(grid, height, tone, f"Cook's D = {distance:g}", dashed=True, sets_range=False)
+        contours += [above, replace(above, y=-height, label="")]
     layers = [
         _ZERO,
         *cloud(rows.leverage, _standardised(diagnosis, rows)),
@@ -234,7 +228,7 @@ def _partial_figures(diagnosis: Diagnosis) -> Sequence[Figure]:
 
 
 def _vif_figures(diagnosis: Diagnosis) -> Sequence[Figure]:
-    every = sorted((each.row for each in diagnosis.inflations), key=lambda row: -row.vif)
+    every = sorted(diagnosis.vif, key=lambda row: -row.vif)
     rows = every[:_MOST_BARS]
     bars = Bars(np.arange(len(rows)), np.array([row.vif for row in rows]), horizontal=True)
     layers: list[Layer] = [bars, Rule("x", NOTE_VIF, "guide", "note"), Rule("x", WARN_VIF, "alert", "warn")]
