@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -144,6 +145,9 @@ class View:
 
     def stream(self, transform: Callable[[Chunk], T]) -> Iterator[T]:
         return self.table.stream(self.after_steps(transform), every=self.every)
+
+    def count(self) -> int:
+        return self.scan(lambda chunk: chunk.size, operator.add)
 
     def sampled(self, count: int, most: int, seed: int) -> Chunk:
         """Of its `count` rows: all, or about `most` picked by their numbers and the seed alone."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -46,11 +45,7 @@ class Design:
 
     @cached_property
     def count(self) -> int:
-        return (
-            self.view.scan(lambda chunk: chunk.size, operator.add)
-            if self.known_count is None
-            else self.known_count
-        )
+        return self.view.count() if self.known_count is None else self.known_count
 
     def scan(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
         return self.view.scan(_chained(self.make, summarise), merge)
