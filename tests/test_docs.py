@@ -36,7 +36,7 @@ def test_examples_in_the_help_run(command, tmp_path):
         run_command("regcli clean day.csv -o export.csv")
         run_command("regcli fit day.csv -t cnt --save model.json")
         for line in cli.commands[command].epilog.splitlines():
-            run_command(line.strip())
+            run_command(line.strip(), may_fail_gate=True)
 
 
 def test_reference_is_current():

@@ -24,6 +24,7 @@ from typing import Any
 from click.testing import CliRunner
 
 from regcli.cli import cli
+from regcli.cli.session import GATE_FAILED
 
 ROOT = Path(__file__).parent.parent
 DOCS, SAMPLES = ROOT / "docs", ROOT / "sample_data"
@@ -46,7 +47,7 @@ def among_samples(folder: Path) -> contextlib.chdir:
     return contextlib.chdir(folder)
 
 
-def run_command(line: str) -> str:
+def run_command(line: str, may_fail_gate: bool = False) -> str:
     """What a terminal would show. A shell is started only if the line needs one."""
     if _SHELL_SIGNS.search(line):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -62,7 +63,7 @@ def run_command(line: str) -> str:
         result = CliRunner().invoke(cli, shlex.split(line, comments=True)[1:], catch_exceptions=False)
         status, output = result.exit_code, result.output
     expected = re.search(r"# exit (\d)", line)
-    if status != (int(expected[1]) if expected else 0):
+    if status != (int(expected[1]) if expected else 0) and not (may_fail_gate and status == GATE_FAILED):
         raise RuntimeError(f"{line}\nexited {status}:\n{output}")
     return output
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from click.testing import CliRunner
 
 from regcli.cli import cli
-from regcli.options.rules import CONFLICTS, NEEDS
+from regcli.options.rules import COMMAND_NEEDS, CONFLICTS, NEEDS
 
 WIDTH = 100
 
@@ -16,6 +16,8 @@ def reference() -> str:
         parts += [f"## {command}", _help(command)]
     conflicts = [f"| {_flags(these)} | {_flags(those)} | {why} |" for these, those, why in CONFLICTS]
     needs = [f"| `{flag}` | {_flags(needed)} |" for flag, needed in NEEDS]
+    for command, rules in COMMAND_NEEDS.items():
+        needs += [f"| `{flag}` in `{command}` | {_flags(needed)} |" for flag, needed in rules]
     parts += [
         "## Which options go together",
         "These calls are refused with exit 2.",
