@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from regcli.design.roles import Roles
 from regcli.design.terms import Formula
 from regcli.design.view import View, attempt
 from regcli.errors import counted
@@ -44,13 +45,19 @@ class Assessment:
         for scores in filter(None, (self.test, self.cv)):
             notes += unseen_notes(scores)
         if self.validation and (count := self.validation.unconverged):
-            message = f"In {counted(count, 'fold')} the fit did not converge, or was separated; it is scored as it stood."
+            message = (
+                f"In {counted(count, 'fold')} the fit did not converge, or was separated; "
+                "it is scored as it stood."
+            )
             notes.append(Note("not_converged", message))
         return notes
 
 
 def unseen_notes(scores: Scores) -> list[Note]:
-    message = f"{counted(scores.unseen, 'held-out row')} had a level that training lacked, scored at its term's mean effect."
+    message = (
+        f"{counted(scores.unseen, 'held-out row')} had a level that training lacked, "
+        "scored at its term's mean effect."
+    )
     return [Note("unseen_levels", message)] if scores.unseen else []
 
 
@@ -62,19 +69,18 @@ def assess(
     if options.test is not None:
         scores = score_file(model_of(study, [outcome.fit]), options.test, options)
     elif test is not None and (tally := outcome.fit.score(test)).count:
-        roles = training.setup.roles
-        scores = tally.scores(
-            "the latest rows"
-            if roles.time
-            else f"whole groups of {roles.group}"
-            if roles.group
-            else "random rows"
-        )
+        scores = tally.scores(_held_rows(training.setup.roles))
     # Groups are only ever for holding out, so naming them asks for it.
     asks_folds = options.cv or (options.group and not options.test_size)
     return Assessment(
         outcome, scores, cross_validate(training, formula, options, options.cv) if asks_folds else None
     )
+
+
+def _held_rows(roles: Roles) -> str:
+    if roles.time:
+        return "the latest rows"
+    return f"whole groups of {roles.group}" if roles.group else "random rows"
 
 
 def score_file(model: Model, data: Any, options: Options) -> Scores:

@@ -10,15 +10,17 @@ from regcli.commands.assessment import Assessment, assess
 from regcli.comparison.candidates import candidate_options
 from regcli.comparison.nested import nested_tests
 from regcli.comparison.ranking import Entry, rank
-from regcli.comparison.saved import parameters_of, score_saved
+from regcli.comparison.saved import parameters_of, saved_score, score_saved
 from regcli.data.table import Table
 from regcli.design.terms import Formula, Variable
 from regcli.design.view import attempt, located
 from regcli.errors import RegcliError, UsageError
+from regcli.fitting.estimators import is_tuned
 from regcli.fitting.kinds import settled
 from regcli.fitting.saving import model_of, open_for
+from regcli.fitting.scoring import ranking_score
 from regcli.fitting.study import Study, open_study
-from regcli.fitting.validation import cross_validate
+from regcli.fitting.validation import Trained, cross_validate
 from regcli.model import Model
 from regcli.model.file import load_model
 from regcli.notes import Note
@@ -27,6 +29,8 @@ from regcli.options.loading import load_options
 from regcli.progress import task
 from regcli.report.base import RowCounts
 from regcli.report.compare import Candidate, CompareReport
+
+_BASELINE_OPTIONS = ("cv", "test", "test_size", "group", "seed", "exposure", "missing", "keep_sentinels")
 
 
 def compare(data: Any, options: Options) -> CompareReport:
@@ -46,29 +50,16 @@ def _compare(table: Table, options: Options) -> CompareReport:
     variants = candidate_options(table, options)
     study = open_study(table, options, list(variants.values()), "compare")
     target = _shared_target(study.formulas)
-    assessed: dict[str, Assessment] = {}
-    entries, errors = [], []
-    with task("Comparing", len(variants)) as advance:
-        for (name, variant), formula in zip(variants.items(), study.formulas, strict=True):
-            try:
-                assessed[name] = _assessed(study, formula, variant)
-                entries.append(Entry(_candidate(name, variant, assessed[name]), assessed[name].validation))
-            except RegcliError as error:
-                errors.append(error)
-                degree = None if variant.formula or variant.degree == "auto" else variant.degree
-                failed = Candidate(
-                    name=name,
-                    kind=variant.model or "ols",
-                    degree=degree,
-                    formula=variant.formula,
-                    error=located(table, error),
-                )
-                entries.append(Entry(failed))
-            advance(1)
-    if not assessed:
-        raise errors[0]
-    baseline = _baseline(study, target, next(iter(assessed.values())).fit.options)
-    ranking = rank(entries, baseline)
+    assessed, errors = _assess_all(study, variants)
+    score = ranking_score(target, [each.fit.estimate.quantile for each in assessed.values()])
+    entries = [
+        Entry(_candidate(name, variant, assessed[name], score), assessed[name].validation)
+        if name in assessed
+        else Entry(_failed(name, variant, located(table, errors[name])))
+        for name, variant in variants.items()
+    ]
+    baseline = _baseline(study, target, next(iter(assessed.values())).fit.options, score)
+    ranking = rank(entries, baseline, score)
     winner = assessed[ranking.best.name]
     kinds = {each.kind for each in ranking.candidates if each.metrics and each.metrics.aic is not None}
     report = CompareReport(
@@ -81,7 +72,7 @@ def _compare(table: Table, options: Options) -> CompareReport:
         baseline=baseline,
         best=ranking.best,
         reason=ranking.reason,
-        fit_command=_fit_command(variants[ranking.best.name], table.name),
+        fit_command=_fit_command(variants[ranking.best.name], winner.fit, table.name),
         information_comparable=not {"ols", "poisson"} <= kinds,
         nested_tests=tuple(nested_tests({name: each.outcome for name, each in assessed.items()})),
         fitted=model_of(study, [winner.fit]),
@@ -116,17 +107,38 @@ def _shared_target(formulas: Sequence[Formula]) -> Variable:
     return targets.pop()
 
 
+def _assess_all(
+    study: Study, variants: Mapping[str, Options]
+) -> tuple[dict[str, Assessment], dict[str, RegcliError]]:
+    """One candidate's failure does not stop the rest."""
+    assessed, errors = {}, {}
+    with task("Comparing", len(variants)) as advance:
+        for (name, variant), formula in zip(variants.items(), study.formulas, strict=True):
+            try:
+                assessed[name] = _assessed(study, formula, variant)
+            except RegcliError as error:
+                errors[name] = error
+            advance(1)
+    if not assessed:
+        raise next(iter(errors.values()))
+    return assessed, errors
+
+
+def _failed(name: str, variant: Options, error: str) -> Candidate:
+    degree = None if variant.formula or variant.degree == "auto" else variant.degree
+    kind = variant.model or "ols"
+    return Candidate(name=name, kind=kind, degree=degree, formula=variant.formula, error=error)
+
+
 def _assessed(study: Study, formula: Formula, variant: Options) -> Assessment:
     options = settled(variant, formula, study.profile)
     assessment = assess(study, study.training, study.test, formula, options)
-    return (
-        assessment
-        if assessment.validation
-        else replace(assessment, validation=cross_validate(study.training, formula, options, None))
-    )
+    if assessment.validation:
+        return assessment
+    return replace(assessment, validation=cross_validate(study.training, formula, options, None))
 
 
-def _candidate(name: str, variant: Options, assessment: Assessment) -> Candidate:
+def _candidate(name: str, variant: Options, assessment: Assessment, score: str) -> Candidate:
     fit = assessment.fit
     return Candidate(
         name=name,
@@ -137,30 +149,34 @@ def _candidate(name: str, variant: Options, assessment: Assessment) -> Candidate
         parameters=parameters_of(fit.equation),
         metrics=assessment.outcome.metrics,
         train=fit.score_share(fit.training).scores("the training rows"),
-        cv=assessment.cv,
+        cv=assessment.validation.scores(score) if assessment.validation else None,
         test=assessment.test,
         solver=fit.estimate.solver,
         coefficients=tuple(assessment.outcome.coefficients()),
     )
 
 
-def _baseline(study: Study, target: Variable, like: Options) -> Candidate:
-    kind = like.model if target.is_category or like.exposure else "ols"
-    shared = {
-        name: getattr(like, name)
-        for name in ("cv", "test", "test_size", "group", "seed", "exposure", "missing")
-    }
-    options = Options(model=kind, **shared, **vars(like.reading), keep_sentinels=like.keep_sentinels)
-    return replace(
-        _candidate("mean only", options, _assessed(study, Formula((target,), ()), options)), degree=None
+def _baseline(study: Study, target: Variable, like: Options, score: str) -> Candidate:
+    """The best constant: the mean, or the quantile where the candidates are ranked by its loss."""
+    shared = {name: getattr(like, name) for name in _BASELINE_OPTIONS}
+    options = Options(
+        model=like.model if target.is_category or like.exposure else "ols", **shared, **vars(like.reading)
     )
+    name = "mean only"
+    if score == "loss":
+        name, options = "quantile only", options.but(model="quantile", quantile=like.quantile)
+    assessment = _assessed(study, Formula((target,), ()), options)
+    return replace(_candidate(name, options, assessment, score), degree=None)
 
 
 def _winner_notes(name: str, winner: Assessment) -> list[Note]:
     return [replace(note, message=f"{name}: {note.message}") for note in winner.notes]
 
 
-def _fit_command(variant: Options, file: str) -> str:
+def _fit_command(variant: Options, fit: Trained, file: str) -> str:
+    # `fit` would tune alpha on shuffled folds, and so miss a winner that went forward in time unasked.
+    if fit.training.setup.time and not variant.time and is_tuned(fit.options):
+        variant = variant.but(alpha=fit.estimate.alpha)
     return variant.but(model=None if variant.model == "ols" else variant.model).command_line("fit", file)
 
 
@@ -170,7 +186,7 @@ def _compare_saved(models: Mapping[str, Model], table: Table, options: Options) 
             "Cannot combine --fail-on with --model-file in compare. Use regcli diagnose --model-file."
         )
     entries, baseline = score_saved(models, table, options)
-    ranking = rank(entries, baseline)
+    ranking = rank(entries, baseline, saved_score(list(models.values())))
     winner, read, used = models[ranking.best.name], table.row_count or 0, baseline.cv.n if baseline.cv else 0
     message = f"Dropped {read - used:,} of the rows, which not every model can score."
     return CompareReport(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from regcli.commands.assessment import Assessment, assess, model_info
 from regcli.data.table import Table, open_table
+from regcli.design.terms import Formula
 from regcli.design.view import attempt
 from regcli.errors import DataError, RowError
 from regcli.fitting.effects import average_effects
@@ -22,7 +23,7 @@ from regcli.fitting.study import Study, open_study
 from regcli.notes import Note
 from regcli.options import Options
 from regcli.progress import task
-from regcli.report.fit import FitReport, Metrics, Part
+from regcli.report.fit import Effect, FitReport, Metrics, Part
 
 
 def fit(data: Any, options: Options) -> FitReport:
@@ -57,57 +58,53 @@ def assess_targets(study: Study) -> list[Assessment]:
 
 
 def fit_report(study: Study, assessments: Sequence[Assessment]) -> FitReport:
-    first, options = assessments[0], assessments[0].fit.options
     report = replace(_common(study, assessments), fitted=model_of(study, [each.fit for each in assessments]))
-    if len(assessments) == 1:
-        confusion = first.outcome.tally.sums.get("confusion") if first.outcome.tally else None
-        return replace(
-            report,
-            coefficients=tuple(first.outcome.coefficients()),
-            metrics=first.outcome.metrics,
-            anova=tuple(first.outcome.anova()),
-            effects=tuple(_effects(first)),
-            test=first.test,
-            cv=first.cv,
-            confusion=None if confusion is None else tuple(map(tuple, confusion.tolist())),
-            solver=first.fit.estimate.solver,
-            selection=first.fit.steps,
-            notes=(*study.notes, *first.notes),
-        )
-    named = {each.fit.formula.targets[0].name: each for each in assessments}
-    sample = study.training.sample(study.formulas[0])
-    root, width = sample.summary.root, sample.summary.width
-    residuals = root[:, width:] - root[:, :width] @ np.hstack(
-        [each.fit.estimate.doubles for each in assessments]
-    )
-    is_linear = first.outcome.tally is None
+    if len(assessments) > 1:
+        return _with_several_targets(report, study, assessments)
+    (only,) = assessments
+    confusion = only.outcome.tally.sums.get("confusion") if only.outcome.tally else None
     return replace(
         report,
-        coefficients=tuple(
-            replace(row, response=name) for name, each in named.items() for row in each.outcome.coefficients()
-        ),
-        anova=tuple(
-            replace(row, response=name) for name, each in named.items() for row in each.outcome.anova()
-        ),
-        effects=tuple(replace(row, response=name) for name, each in named.items() for row in _effects(each)),
+        coefficients=tuple(only.outcome.coefficients()),
+        metrics=only.outcome.metrics,
+        anova=tuple(only.outcome.anova()),
+        effects=tuple(_effects(only)),
+        test=only.test,
+        cv=only.cv,
+        confusion=None if confusion is None else tuple(map(tuple, confusion.tolist())),
+        solver=only.fit.estimate.solver,
+        selection=only.fit.steps,
+        notes=(*study.notes, *only.notes),
+    )
+
+
+def _with_several_targets(report: FitReport, study: Study, assessments: Sequence[Assessment]) -> FitReport:
+    named = {each.fit.formula.targets[0].name: each for each in assessments}
+
+    def by_response(rows_of: Callable[[Assessment], Iterable[Any]]) -> tuple[Any, ...]:
+        return tuple(replace(row, response=name) for name, each in named.items() for row in rows_of(each))
+
+    sample, options = study.training.sample(study.formulas[0]), assessments[0].fit.options
+    is_classical = is_exact_least_squares(options) and options.se in (None, "classical")
+    coefficients = np.hstack([each.fit.estimate.doubles for each in assessments])
+    is_linear = assessments[0].outcome.tally is None
+    return replace(
+        report,
+        coefficients=by_response(lambda each: each.outcome.coefficients()),
+        anova=by_response(lambda each: each.outcome.anova()),
+        effects=by_response(_effects),
         responses=tuple(each.part(name) for name, each in named.items()),
-        manova=tuple(manova_rows(sample))
-        if is_exact_least_squares(options) and options.se in (None, "classical")
-        else (),
-        residual_correlations=residual_correlations(residuals[int(sample.blueprint.formula.intercept) :])
-        if is_linear
-        else None,
+        manova=tuple(manova_rows(sample)) if is_classical else (),
+        residual_correlations=residual_correlations(sample, coefficients) if is_linear else None,
         notes=(*study.notes, *_notes_by_part(named)),
     )
 
 
-def _effects(assessment: Assessment) -> Iterable[Any]:
+def _effects(assessment: Assessment) -> list[Effect]:
     effects = average_effects(assessment.fit, assessment.fit.options.level)
-    return (
-        [replace(each, conf_low=None, conf_high=None) for each in effects]
-        if assessment.outcome.is_selected
-        else effects
-    )
+    if assessment.outcome.is_selected:
+        return [replace(each, conf_low=None, conf_high=None) for each in effects]
+    return effects
 
 
 def _common(study: Study, assessments: Sequence[Assessment]) -> FitReport:
@@ -134,15 +131,16 @@ def _notes_by_part(parts: Mapping[str, Assessment]) -> list[Note]:
     ]
 
 
-def _report_by_group(study: Study) -> FitReport:
-    (formula,), column = study.formulas, str(study.training.setup.roles.by)
+def _assess_groups(study: Study, formula: Formula, column: str) -> tuple[dict[str, Assessment], list[Part]]:
+    """The groups that can be fitted, and a part of the report for every group."""
     options = settled(study.training.setup.options, formula, study.profile)
     groups, fitted, parts = groups_of(study.training, column), {}, []
     with task("Fitting groups", len(groups)) as advance:
         for name, training_of in groups.items():
             try:
-                test = study.test and rows_of_group(study.test, column, name)
-                fitted[name] = assess(study, training_of(), test, formula, options)
+                training, test = training_of(), study.test and rows_of_group(study.test, column, name)
+                own = settled(options, formula, training.book.prepared.profile)
+                fitted[name] = assess(study, training, test, formula, own)
                 parts.append(fitted[name].part(name))
             except RowError:
                 raise
@@ -151,8 +149,14 @@ def _report_by_group(study: Study) -> FitReport:
             advance(1)
     if not fitted:
         raise DataError(f"No group of {column} can be fitted. For {parts[0].name}: {parts[0].error}")
+    return fitted, parts
+
+
+def _report_by_group(study: Study) -> FitReport:
+    (formula,), column = study.formulas, str(study.training.setup.roles.by)
+    fitted, parts = _assess_groups(study, formula, column)
     report = _common(study, list(fitted.values()))
-    described = {"formula": str(formula), "targets": report.model.targets[:1], "features": formula.features}
+    targets = report.model.targets[:1]
     failures = [
         Note("group_failed", f"{part.name} has no fit. {part.error}", (column,))
         for part in parts
@@ -160,7 +164,7 @@ def _report_by_group(study: Study) -> FitReport:
     ]
     report = replace(
         report,
-        model=replace(report.model, **described),  # type: ignore[arg-type]
+        model=replace(report.model, formula=str(formula), targets=targets, features=formula.features),
         coefficients=tuple(
             replace(row, group=name) for name, each in fitted.items() for row in each.outcome.coefficients()
         ),
@@ -168,7 +172,7 @@ def _report_by_group(study: Study) -> FitReport:
         groups=tuple(parts),
         notes=(*study.notes, *failures, *_notes_by_part(fitted)),
     )
-    if options.wants_figures:
+    if study.training.setup.options.wants_figures:
         from regcli.commands.figures.fit import group_figures
 
         report = replace(

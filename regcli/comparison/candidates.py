@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from regcli.data.table import Table
 from regcli.design.defaults import Request
+from regcli.design.findings import reason_to_leave_out
 from regcli.design.profile import Profile, profile_of
 from regcli.design.roles import Roles, select_columns
+from regcli.design.terms import Variable
 from regcli.design.view import View
 from regcli.errors import UsageError
 from regcli.options.fields import CLASSIFIERS, Options
@@ -51,27 +53,24 @@ def _applied(shared: Options, own: Mapping[str, Any]) -> Options:
 
 def _defaults(table: Table, shared: Options) -> Iterator[tuple[str, dict[str, Any]]]:
     request = Request.of(shared, Roles.of(table, shared))
-    target, predictors = request.named.targets[0], request.mentioned() or request.named.variables
-    select_columns(table, (target, *predictors), request.roles)
-    head = profile_of(View(table).head())
-    facts = None if target.is_category else head.number(target.column)
-    is_binary = facts is not None and set(facts.details.counts or ()) == {0, 1}
-    plain: dict[str, Any] = {"model": "logistic"} if is_binary else {} if facts is None else {"model": "ols"}
+    target, offered = request.named.targets[0], request.mentioned()
+    select_columns(table, (target, *offered, *request.named.variables), request.roles)
+    profile = profile_of(View(table))
+    usable = (each for each in offered if not reason_to_leave_out(each, profile, request.roles.kinds))
+    predictors = [*request.named.variables, *usable]
+    plain = _plain_model(target, profile)
+    is_linear = plain.get("model") == "ols"
     tries = {"degree 1": plain}
-    if any(
-        not each.is_category and head.number(each.column).distinct > 2
-        for each in predictors
-        if request.roles.kinds[each.column] != "date"
-    ):
+    if any(not each.is_category and profile.number(each.column).distinct > 2 for each in predictors):
         tries |= {
-            f"degree {degree}": {**plain, "degree": degree}
-            for degree in ((2, 3) if plain.get("model") == "ols" else (2,))
+            f"degree {degree}": {**plain, "degree": degree} for degree in ((2, 3) if is_linear else (2,))
         }
-    if 1 < len(predictors) <= _MOST_TO_CROSS and not shared.interactions and _has_few_levels(head):
+    if not shared.interactions and _are_few(predictors, profile):
         tries["interactions"] = {**plain, "interactions": True}
-    if plain.get("model") == "ols":
-        tries |= {kind: {"model": kind} for kind in ("ridge", "lasso", "huber")}
-        tries |= {"poisson": {"model": "poisson"}} if facts and facts.details.whole and facts.low >= 0 else {}
+    if is_linear:
+        facts = profile.number(target.column)
+        counts = ("poisson",) if facts.details.whole and facts.low >= 0 else ()
+        tries |= {kind: {"model": kind} for kind in ("ridge", "lasso", "huber", *counts)}
     else:
         tries["penalised"] = {**plain, "alpha": shared.alpha or "auto"}
     for name, own in tries.items():
@@ -79,8 +78,17 @@ def _defaults(table: Table, shared: Options) -> Iterator[tuple[str, dict[str, An
             yield name, own
 
 
-def _has_few_levels(head: Profile) -> bool:
-    return all(0 < len(facts.counts) <= _MOST_TO_CROSS for facts in head.labels.values())
+def _plain_model(target: Variable, profile: Profile) -> dict[str, Any]:
+    """A text target chooses its own."""
+    if target.is_category:
+        return {}
+    is_binary = set(profile.number(target.column).details.counts or ()) == {0, 1}
+    return {"model": "logistic" if is_binary else "ols"}
+
+
+def _are_few(predictors: Sequence[Variable], profile: Profile) -> bool:
+    levels = (len(profile.labels[each.column].counts) for each in predictors if each.is_category)
+    return 1 < len(predictors) <= _MOST_TO_CROSS and all(0 < count <= _MOST_TO_CROSS for count in levels)
 
 
 def _goes_together(options: Options) -> bool:

@@ -1,5 +1,6 @@
 """Tests between candidates of which one contains the other."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 
 from regcli.fitting.inference import wald_test
@@ -14,20 +15,14 @@ def nested_tests(outcomes: Mapping[str, Outcome]) -> Iterator[NestedTest]:
     """Each against the next larger only, as a sequence of degrees is read."""
     testable = {name: outcome for name, outcome in outcomes.items() if _is_testable(outcome)}
     within = {(a, b) for a in testable for b in testable if _is_within(testable[a], testable[b])}
-    for smaller in testable:
-        for larger in testable:
-            is_next = (smaller, larger) in within and not any(
-                (smaller, each) in within and (each, larger) in within for each in testable
+    for smaller, larger in itertools.product(testable, repeat=2):
+        between = (each for each in testable if (smaller, each) in within and (each, larger) in within)
+        is_next = (smaller, larger) in within and next(between, None) is None
+        if is_next and (found := _test(testable[smaller], testable[larger])):
+            test, df, statistic, p_value = found
+            yield NestedTest(
+                smaller=smaller, larger=larger, test=test, df=df, statistic=statistic, p_value=p_value
             )
-            if is_next and (found := _test(testable[smaller], testable[larger])):
-                yield NestedTest(
-                    smaller=smaller,
-                    larger=larger,
-                    test=found[0],
-                    df=found[1],
-                    statistic=found[2],
-                    p_value=found[3],
-                )
 
 
 def _is_testable(outcome: Outcome) -> bool:
@@ -39,9 +34,8 @@ def _is_testable(outcome: Outcome) -> bool:
 
 def _is_within(smaller: Outcome, larger: Outcome) -> bool:
     a, b = smaller.fit, larger.fit
-    return (a.estimate.kind, a.formula.targets) == (b.estimate.kind, b.formula.targets) and set(
-        a.formula.all_terms
-    ) < set(b.formula.all_terms)
+    is_alike = a.estimate.kind == b.estimate.kind and a.formula.targets == b.formula.targets
+    return is_alike and set(a.formula.all_terms) < set(b.formula.all_terms)
 
 
 def _test(smaller: Outcome, larger: Outcome) -> tuple[str, int, float, float] | None:
@@ -54,11 +48,9 @@ def _test(smaller: Outcome, larger: Outcome) -> tuple[str, int, float, float] | 
         if (found := wald_test(estimate, added)) is None:
             return None
         chi2, df = found
-        return (
-            ("Wald", df, chi2, chi2_p(chi2, df))
-            if estimate.dof is None
-            else ("Wald F", df, chi2 / df, f_p(chi2 / df, df, estimate.dof))
-        )
+        if estimate.dof is None:
+            return "Wald", df, chi2, chi2_p(chi2, df)
+        return "Wald F", df, chi2 / df, f_p(chi2 / df, df, estimate.dof)
     if a.rss and b.rss:
         f = (a.rss - b.rss) / df / (b.rss / dof)
         return "F", df, f, f_p(f, df, dof)

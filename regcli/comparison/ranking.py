@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from regcli.errors import listing
+from regcli.fitting.scoring import SCORE_NAMES
 from regcli.fitting.validation import Validation, simplest_within_one_error
 from regcli.notes import Note
 from regcli.options.fields import CLASSIFIERS, DESCENTS
@@ -14,6 +15,9 @@ from regcli.report.compare import Candidate
 from regcli.report.fit import Scores
 
 _OVERFIT_RATIO = 1.5  # of held-out to training loss
+_EXACT_R2 = 1 - 1e-12
+
+Complexity = tuple[float, bool, bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,58 +35,72 @@ class Ranking:
     notes: tuple[Note, ...]
 
 
-def rank(entries: Sequence[Entry], baseline: Candidate) -> Ranking:
+def rank(entries: Sequence[Entry], baseline: Candidate, score: str) -> Ranking:
+    """`score` is the field of Scores to go by."""
     scored = [(entry.candidate, entry.validation) for entry in entries if entry.validation]
-    chosen, least = simplest_within_one_error(scored, _complexity)
-    score = "log_loss" if chosen.kind in CLASSIFIERS else "rmse"
-
-    def value(scores: Scores | None) -> float:
-        found = getattr(scores, score, None)
-        return found if found is not None and math.isfinite(found) else math.inf
-
-    limit = value(least.cv) + ((least.cv and least.cv.std_error) or 0)
-    # Losses that differ only by rounding tie, and the simpler candidate leads.
-    order = sorted(
-        (each for each, _ in scored), key=lambda each: (float(f"{value(each.cv):.9g}"), _complexity(each))
-    )
-    ranked = {}
-    for place, each in enumerate(order, 1):
-        is_worse_held_out = value(each.train) < value(least.train) and value(each.cv) > limit
-        is_shuffled = each.cv is not None and "forward" not in each.cv.method
-        has_gap = (
-            is_shuffled
-            and (value(each.cv) / max(value(each.train), 1e-300)) ** (2 if score == "rmse" else 1)
-            > _OVERFIT_RATIO
-        )
-        is_exact = each.cv is not None and (each.cv.r2 or 0) > 1 - 1e-12
-        ranked[each.name] = replace(each, rank=place, overfit=(is_worse_held_out or has_gap) and not is_exact)
-    measure = "held-out " + ("log loss" if score == "log_loss" else "RMSE")
-    reason = f"{chosen.name} has the lowest {measure}, {value(chosen.cv):.4g}, and no simpler candidate is within one standard error."
-    if chosen is not least:
-        reason = (
-            f"{chosen.name} is the simplest candidate within one standard error of the lowest {measure}: "
-            f"{value(chosen.cv):.4g}, against {value(least.cv):.4g} for {least.name} and a limit of {limit:.4g}."
-        )
+    chosen, least = simplest_within_one_error(scored, _complexity, score)
+    standard = _Standard(score, least)
+    order = sorted((each for each, _ in scored), key=standard.standing)
+    ranked = {
+        each.name: replace(each, rank=place, overfit=standard.is_overfit(each))
+        for place, each in enumerate(order, 1)
+    }
     notes = []
     if overfit := [each.name for each in ranked.values() if each.overfit]:
-        notes.append(
-            Note(
-                "overfit",
-                f"Overfitting in {listing(overfit)}: good on the training rows, and worse on rows held out.",
-            )
-        )
-    if value(chosen.cv) >= value(baseline.cv):
-        notes.append(
-            Note(
-                "no_better_than_mean",
-                f"{chosen.name} predicts no better than the mean alone ({value(baseline.cv):.4g}).",
-            )
-        )
+        message = f"Overfitting in {listing(overfit)}: good on the training rows, and worse on rows held out."
+        notes.append(Note("overfit", message))
+    if standard.value(chosen.cv) >= (to_beat := standard.value(baseline.cv)):
+        message = f"{chosen.name} predicts no better than a constant ({to_beat:.4g})."
+        notes.append(Note("no_better_than_mean", message))
     candidates = tuple(ranked.get(entry.candidate.name, entry.candidate) for entry in entries)
-    return Ranking(candidates, ranked[chosen.name], score, reason, tuple(notes))
+    return Ranking(candidates, ranked[chosen.name], score, standard.reason(chosen), tuple(notes))
 
 
-def _complexity(candidate: Candidate) -> tuple[float, bool, bool]:
+@dataclass(frozen=True)
+class _Standard:
+    """The score, and the candidate that has the least of it."""
+
+    score: str
+    least: Candidate
+
+    def value(self, scores: Scores | None) -> float:
+        found = getattr(scores, self.score, None)
+        return found if found is not None and math.isfinite(found) else math.inf
+
+    @property
+    def limit(self) -> float:
+        cv = self.least.cv
+        return self.value(cv) + (cv.std_error if cv and cv.std_error else 0)
+
+    def standing(self, candidate: Candidate) -> tuple[float, Complexity]:
+        """Scores that differ only by rounding tie, and the simpler candidate leads."""
+        return float(f"{self.value(candidate.cv):.9g}"), _complexity(candidate)
+
+    def is_overfit(self, candidate: Candidate) -> bool:
+        cv = candidate.cv
+        if cv is None or (cv.r2 or 0) > _EXACT_R2:
+            return False
+        train, held_out = self.value(candidate.train), self.value(cv)
+        is_overtaken = train < self.value(self.least.train) and held_out > self.limit
+        ratio = _OVERFIT_RATIO**0.5 if self.score == "rmse" else _OVERFIT_RATIO
+        # Forward in time, a gap may only mean that the times have changed.
+        return is_overtaken or (held_out > ratio * train and "forward" not in cv.method)
+
+    def reason(self, chosen: Candidate) -> str:
+        measure, own = f"held-out {SCORE_NAMES[self.score]}", self.value(chosen.cv)
+        if chosen is self.least:
+            return (
+                f"{chosen.name} has the lowest {measure}, {own:.4g}, "
+                "and no simpler candidate is within one standard error."
+            )
+        return (
+            f"{chosen.name} is the simplest candidate within one standard error of the lowest {measure}: "
+            f"{own:.4g}, against {self.value(self.least.cv):.4g} for {self.least.name} "
+            f"and a limit of {self.limit:.4g}."
+        )
+
+
+def _complexity(candidate: Candidate) -> Complexity:
     """Fewer coefficients; then a plain fit with its ordinary tests; then an exact solver."""
     is_plain = candidate.kind in ("ols", *CLASSIFIERS) and candidate.alpha is None
     return (

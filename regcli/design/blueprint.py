@@ -60,7 +60,8 @@ class Levels:
         facts = profile.labels[column]
         if facts.too_many:
             raise DataError(
-                f"{column!r} has over {MAX_LEVELS:,} levels, which is the limit. Leave it out, or merge levels."
+                f"{column!r} has over {MAX_LEVELS:,} levels, which is the limit. "
+                "Leave it out, or merge levels."
             )
         names = sorted(sorted_levels(facts.counts), key=lambda name: name != reference)
         return Levels(tuple(names), tuple(facts.counts[name] for name in names))
@@ -196,8 +197,8 @@ def learn_blueprint(
     if blueprint.width > MAX_DESIGN_COLUMNS:
         widest = max(blueprint.blocks.values(), key=lambda block: block.width)
         raise DataError(
-            f"The model would have {blueprint.width:,} columns, {widest.width:,} of them for {widest.term.name}, "
-            f"and the limit is {MAX_DESIGN_COLUMNS:,}. Name fewer --features or products."
+            f"The model would have {blueprint.width:,} columns, {widest.width:,} of them for "
+            f"{widest.term.name}, and the limit is {MAX_DESIGN_COLUMNS:,}. Name fewer --features or products."
         )
     return blueprint
 

@@ -30,10 +30,11 @@ class Request:
 
     @staticmethod
     def of(options: Options, roles: Roles) -> Request:
-        dots: list[None] = []
+        wants_defaults = False
 
         def no_defaults() -> list[Variable]:
-            dots.append(None)
+            nonlocal wants_defaults
+            wants_defaults = True
             return []
 
         named = _formula(options, roles, no_defaults)
@@ -44,7 +45,7 @@ class Request:
                 other_role = "the target" if column in targets else "excluded"
                 raise UsageError(f"{column!r} cannot be both {other_role} and a predictor.")
         free = tuple(map(roles.variable, roles.free_columns((*targets, *excluded))))
-        return Request(options, roles, named, free if dots else None)
+        return Request(options, roles, named, free if wants_defaults else None)
 
     def formula(self, defaults: Sequence[Variable]) -> Formula:
         return _formula(self.options, self.roles, lambda: defaults)

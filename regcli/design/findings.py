@@ -112,16 +112,16 @@ def sentinel_notes(profile: Profile, columns: Iterable[str]) -> list[Note]:
     for column in columns:
         if column in profile.positions and (code := sentinel(profile.number(column))) is not None:
             by_code[code].append(column)
-    return [
-        Note(
-            "sentinel",
-            f"{code:g} stands in {counted(sum(profile.number(name).details.at_low for name in names), 'cell')} of "
-            f"{listing(names)}, far below every other value. If it means missing, add --na={code:g}; "
-            "if it is real, --keep-sentinels.",
-            tuple(names),
-        )
-        for code, names in by_code.items()
-    ]
+    return [_sentinel_note(profile, code, names) for code, names in by_code.items()]
+
+
+def _sentinel_note(profile: Profile, code: float, columns: Sequence[str]) -> Note:
+    cells = counted(sum(profile.number(column).details.at_low for column in columns), "cell")
+    message = (
+        f"{code:g} stands in {cells} of {listing(columns)}, far below every other value. "
+        f"If it means missing, add --na={code:g}; if it is real, --keep-sentinels."
+    )
+    return Note("sentinel", message, tuple(columns))
 
 
 def likely_category_notes(profile: Profile, columns: Iterable[str]) -> list[Note]:
@@ -129,7 +129,10 @@ def likely_category_notes(profile: Profile, columns: Iterable[str]) -> list[Note
     if not names:
         return []
     advice = f"--categorical {shlex.quote(','.join(names))}"
-    message = f"{listing(names)}: whole numbers that may be codes, taken as amounts. If they are codes, add {advice}"
+    message = (
+        f"{listing(names)}: whole numbers that may be codes, taken as amounts. "
+        f"If they are codes, add {advice}"
+    )
     return [Note("likely_category", message, tuple(names))]
 
 

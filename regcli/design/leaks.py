@@ -16,6 +16,7 @@ from regcli.numerics.rows import add
 from regcli.numerics.triangular import gram_root, solve_upper
 
 _ROUNDING = 1e-11  # of decimal cells added in binary, relative to their size
+_EXACT = 1e-9  # of the target's sum of squares; a fit this close is then checked row by row
 _FEW_VALUES = 20
 _ROWS_A_VALUE = 2  # with fewer, any two columns of distinct values would relabel each other
 
@@ -78,11 +79,14 @@ def _exact_sum(view: View, profile: Profile, target: str, columns: Sequence[str]
 def _regress(view: View, profile: Profile, target: str, columns: Sequence[str]) -> tuple[Floats, int, bool]:
     """The target's slopes on the columns, the rows that have them all, and whether the fit is exact."""
     names = [*columns, target]
-    means = np.array([[profile.number(name).mean] for name in names])
+    facts = [profile.number(name) for name in names]
+    means = np.array([[each.mean] for each in facts])
+    # In units of each column's size, so that no product overflows.
+    sizes = np.array([[max(-each.low, each.high) or 1] for each in facts])
 
     def products(chunk: Chunk) -> tuple[Floats, int]:
-        block = np.vstack([np.ones(chunk.size), chunk.block(names) - means])
         with np.errstate(over="ignore", invalid="ignore"):
+            block = np.vstack([np.ones(chunk.size), (chunk.block(names) - means) / sizes])
             return block @ block.T, chunk.size
 
     gram, rows = view.complete(names).scan(products, add)
@@ -90,7 +94,9 @@ def _regress(view: View, profile: Profile, target: str, columns: Sequence[str]) 
     kept = np.flatnonzero(root.diagonal()[:-1])
     slopes = np.zeros(len(names))
     slopes[kept] = solve_upper(root[np.ix_(kept, kept)], root[kept, -1])
-    return slopes[1:], rows, bool(root[-1, -1] ** 2 <= 1e-9 * gram[-1, -1])
+    with np.errstate(over="ignore"):
+        slopes[1:] = slopes[1:] * sizes[-1] / sizes[:-1, 0]
+    return slopes[1:], rows, bool(root[-1, -1] ** 2 <= _EXACT * gram[-1, -1])
 
 
 def _relabellings(

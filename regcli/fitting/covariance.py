@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,10 +35,9 @@ class _Scores:
     coefficients: Floats
 
     def residuals_and_variance(self, rows: Rows) -> tuple[Floats, Floats]:
-        mean = self.family.mean(rows.x.times(self.coefficients) + (0 if rows.offset is None else rows.offset))
-        return rows.weighted(self.family.observed(rows.y) - mean), rows.weighted(
-            self.family.variance(mean)[0]
-        )
+        family = self.family
+        mean = family.mean(rows.linear(self.coefficients))
+        return rows.weighted(family.observed(rows.y) - mean), rows.weighted(family.variance(mean)[0])
 
     def __call__(self, rows: Rows) -> Matrix:
         residuals, _ = self.residuals_and_variance(rows)
@@ -47,70 +46,89 @@ class _Scores:
         return Matrix.of_columns(np.concatenate([rows.x.to_array().T * each for each in residuals]))
 
 
+@dataclass(frozen=True)
+class _Meat:
+    """The covariance of the summed scores."""
+
+    matrix: Floats
+    described: str
+    dof: int | None
+    notes: Sequence[Note] = ()
+
+
 def with_robust_errors(
     estimate: Estimate, training: Training, options: Options, order: str | None
 ) -> Estimate:
     """`estimate` has its classical covariance, whose root is the sandwich's bread."""
-    kind, sample = options.se, estimate.sample
-    if kind in (None, "classical") or estimate.root is None or estimate.sigma == 0:
+    kind, sample = options.se or "classical", estimate.sample
+    if kind == "classical" or estimate.root is None or estimate.sigma == 0:
         return estimate
-    scale, outputs = estimate.sigma or 1.0, estimate.family.outputs
-    bread = np.concatenate([sample.to_conditioned(part) for part in np.split(estimate.root / scale, outputs)])
+    by_output = np.split(estimate.root / (estimate.sigma or 1), estimate.family.outputs)
+    bread = np.concatenate([sample.to_conditioned(part) for part in by_output])
     scores = _Scores(estimate.family, sample.to_conditioned(estimate.doubles))
-    count, size = sample.summary.count, sample.summary.rank * outputs
-    dof, notes, small_sample = estimate.dof, [], count / max(count - size, 1)
     if kind == "cluster":
-        column = str(training.setup.roles.cluster)
-        sums = _cluster_sums(sample.conditioned, scores, column)
-        clusters = sums.shape[1]
-        meat = sums @ sums.T * clusters / (clusters - 1) * small_sample * (count - 1) / count
-        dof, described = dof and clusters - 1, f"clustered by {column}, {clusters:,} clusters"
-        if clusters < _FEW_CLUSTERS:
-            notes.append(
-                Note(
-                    "few_clusters", f"With only {clusters} clusters, the errors may be too small.", (column,)
-                )
-            )
+        meat = _clustered(estimate, scores, str(training.setup.roles.cluster))
     elif kind == "hac":
-        lags = newey_west_lags(count) if options.lags is None else options.lags
-        if lags >= count:
-            raise UsageError(f"--lags {lags} must be less than the {count:,} rows.")
-        unsorted = unsorted_by(order, training.book.prepared.profile)
-        meat = serial_sums(sample.conditioned, scores, lags, unsorted).total * small_sample
-        described = f"HAC, {lags} lags, in {f'order of {order}' if order else 'file order'}"
+        meat = _serial(estimate, scores, options.lags, order, training.book.prepared.profile)
     else:
-        gram, alone = sample.conditioned.scan(
-            _squared_scores(scores, bread, scale, _LEVERAGE_POWERS.get(str(kind))), add
-        )
-        meat, described = gram.array() * (small_sample if kind == "hc1" else 1), str(kind).upper()
-        notes += _leverage_notes(np.concatenate(alone), described)
-    root = bread @ (bread.T @ gram_root(meat).T)
-    return replace(estimate, root=sample.root_from_conditioned(root), dof=dof, errors=described).noted(*notes)
+        meat = _independent(estimate, scores, bread, kind)
+    root = sample.root_from_conditioned(bread @ (bread.T @ gram_root(meat.matrix).T))
+    return replace(estimate, root=root, dof=meat.dof, errors=meat.described).noted(*meat.notes)
 
 
-def _squared_scores(
-    scores: _Scores, bread: Floats, scale: float, power: float | None
-) -> Callable[[Rows], tuple[Gram, list[Ints]]]:
-    row_variance = RowVariance(bread)
+def _small_sample(estimate: Estimate) -> float:
+    """n / (n - k)."""
+    summary = estimate.sample.summary
+    return summary.count / max(summary.count - summary.rank * estimate.family.outputs, 1)
 
-    def summarise(rows: Rows) -> tuple[Gram, list[Ints]]:
+
+def _clustered(estimate: Estimate, scores: _Scores, column: str) -> _Meat:
+    sums = _cluster_sums(estimate.sample.conditioned, scores, column)
+    clusters, count = sums.shape[1], estimate.sample.summary.count
+    factor = clusters / (clusters - 1) * (count - 1) / count * _small_sample(estimate)
+    message = f"With only {clusters} clusters, the errors may be too small."
+    return _Meat(
+        sums @ sums.T * factor,
+        f"clustered by {column}, {clusters:,} clusters",
+        estimate.dof and clusters - 1,
+        [Note("few_clusters", message, (column,))] if clusters < _FEW_CLUSTERS else [],
+    )
+
+
+def _serial(
+    estimate: Estimate, scores: _Scores, lags: int | None, order: str | None, profile: Profile
+) -> _Meat:
+    count = estimate.sample.summary.count
+    lags = newey_west_lags(count) if lags is None else lags
+    if lags >= count:
+        raise UsageError(f"--lags {lags} must be less than the {count:,} rows.")
+    total = serial_sums(estimate.sample.conditioned, scores, lags, unsorted_by(order, profile)).total
+    described = f"HAC, {lags} lags, in {f'order of {order}' if order else 'file order'}"
+    return _Meat(total * _small_sample(estimate), described, estimate.dof)
+
+
+def _independent(estimate: Estimate, scores: _Scores, bread: Floats, kind: str) -> _Meat:
+    power, sigma, row_variance = _LEVERAGE_POWERS.get(kind), estimate.sigma or 1, RowVariance(bread)
+
+    def squared_scores(rows: Rows) -> tuple[Gram, list[Ints]]:
         if power is None:
             return scores(rows).gram(), [rows.index[:0]]
         residuals, variance = scores.residuals_and_variance(rows)
         leverage = variance * row_variance(rows.x)
         is_alone = leverage > FULL_LEVERAGE
         inflated = residuals[0] / np.where(is_alone, 1, 1 - leverage) ** power
-        return rows.x.scaled(np.where(is_alone, scale * np.sqrt(variance), inflated)).gram(), [
-            rows.index[is_alone]
-        ]
+        factors = np.where(is_alone, sigma * np.sqrt(variance), inflated)
+        return rows.x.scaled(factors).gram(), [rows.index[is_alone]]
 
-    return summarise
+    gram, alone = estimate.sample.conditioned.scan(squared_scores, add)
+    matrix = gram.array() * (_small_sample(estimate) if kind == "hc1" else 1)
+    return _Meat(matrix, kind.upper(), estimate.dof, _leverage_notes(np.concatenate(alone), kind.upper()))
 
 
 def _leverage_notes(rows: Ints, errors: str) -> list[Note]:
     message = (
-        f"Leverage is 1 in row{'s' * (len(rows) > 1)} {listing(rows + 1)}: such a row alone sets a coefficient, "
-        f"and {errors} cannot estimate its variance, so the pooled variance stands in."
+        f"Leverage is 1 in row{'s' * (len(rows) > 1)} {listing(rows + 1)}: such a row alone sets a "
+        f"coefficient, and {errors} cannot estimate its variance, so the pooled variance stands in."
     )
     return [Note("full_leverage", message)] if len(rows) else []
 

@@ -72,15 +72,22 @@ def average_effects(fit: Trained, level: float) -> list[Effect]:
 
     with np.errstate(all="ignore"):
         mass, totals = fit.training.view.scan(sums, add)
-    effects = []
-    for name, (estimate, *gradient) in zip(names, totals / mass, strict=True):
-        effect = Effect(term=name, estimate=float(estimate))
-        if equation.root is not None:
-            error = float(np.linalg.norm(np.array(gradient) @ equation.root))
-            margin = error * critical_value(level, equation.dof)
-            effect = replace(effect, std_error=error, conf_low=estimate - margin, conf_high=estimate + margin)
-        effects += [effect] if np.isfinite(estimate) else []
-    return effects
+    return [
+        _effect(name, float(means[0]), means[1:], equation, level)
+        for name, means in zip(names, totals / mass, strict=True)
+        if np.isfinite(means[0])
+    ]
+
+
+def _effect(name: str, estimate: float, gradient: Floats, equation: Equation, level: float) -> Effect:
+    """With its error by the delta method."""
+    if equation.root is None:
+        return Effect(term=name, estimate=estimate)
+    error = float(np.linalg.norm(gradient @ equation.root))
+    margin = error * float(critical_value(level, equation.dof))
+    return Effect(
+        term=name, estimate=estimate, std_error=error, conf_low=estimate - margin, conf_high=estimate + margin
+    )
 
 
 def _movers(fit: Trained) -> Iterator[_Mover]:
@@ -104,7 +111,7 @@ def _movers(fit: Trained) -> Iterator[_Mover]:
 def _sums(
     equation: Equation, mover: _Mover, chunk: Chunk, x: Matrix, eta: Floats, mass: Floats
 ) -> Iterator[Floats]:
-    """For each of the mover's effects: its sum over the rows, then that sum's gradient in the coefficients."""
+    """For each of the mover's effects: its sum over the rows, then the gradient of that sum."""
     own = equation.coefficients[mover.columns, 0]
     if not mover.levels:
         moved, (_, slope, bend) = mover.derivative(chunk), _response(equation, eta)
@@ -124,7 +131,7 @@ def _sums(
 
 
 def _response(equation: Equation, eta: Floats) -> tuple[Floats, Floats | float, Floats | float | None]:
-    """The prediction and its first two derivatives in the linear predictor; None for a second that is zero."""
+    """The prediction and its first two derivatives in eta; None for a second that is zero."""
     value, function = equation.expected(eta[None]), equation.target.function
     if equation.blueprint.classes:
         return value, value * (1 - value), value * (1 - value) * (1 - 2 * value)

@@ -11,14 +11,16 @@ from regcli.arrays import Floats
 from regcli.design.basis import BasisChange
 from regcli.design.blueprint import Blueprint
 from regcli.errors import DataError, counted
-from regcli.fitting.sample import Sample
+from regcli.fitting.sample import Design, Sample
 from regcli.model.equation import Equation, family_of, smearing_terms
 from regcli.notes import Note
 from regcli.numerics.families import Family
-from regcli.numerics.rows import Rows, add
+from regcli.numerics.rows import HeldRows, Rows, RowSource, add
+from regcli.options.fields import GENERALISED
 from regcli.report.fit import SolverInfo
 
 _CANCELLED = 1e-12  # of the terms that were added up: what is left is rounding
+_MOST_HELD_CELLS = 500_000
 _MEDIAN_KINDS = ("quantile", "lad", "theil-sen")  # a quantile goes back through a transform with no smearing
 
 
@@ -104,7 +106,7 @@ class Estimate:
         )
 
     def _without_aliased_powers(self, to_plain: BasisChange) -> tuple[Floats, Floats | None]:
-        """A centred square holds a share of its plain column. If that is aliased, move the share to the others."""
+        """A centred square holds a share of its plain column; if that is aliased, the others take it."""
         aliased = self.aliased
         if not len(aliased) or not to_plain(self.doubles)[aliased].any():
             return self.coefficients, self.root
@@ -129,13 +131,21 @@ class Estimate:
         return first, second
 
 
-def require_enough_rows(sample: Sample, outputs: int = 1) -> None:
+def require_enough_rows(sample: Sample, kind: str) -> None:
     summary = sample.summary
     if not summary.rank:
         raise DataError("The model has no term to estimate. Add --features, or leave the intercept in.")
     if summary.count <= summary.rank:
-        penalty = "--model ridge" if not sample.blueprint.classes else "--alpha auto"
+        penalty = "--alpha auto" if kind in GENERALISED else "--model ridge or --model lasso"
+        coefficients = counted(summary.width * family_of(kind, sample.blueprint).outputs, "coefficient")
         raise DataError(
-            f"Too few rows: {counted(summary.count, 'row')} cannot estimate {counted(summary.width * outputs, 'coefficient')}"
-            f" and their errors. Name fewer --features, or add a penalty with {penalty} or --model lasso."
+            f"Too few rows: {counted(summary.count, 'row')} cannot estimate {coefficients} and their errors. "
+            f"Name fewer --features, or add a penalty with {penalty}."
         )
+
+
+def for_many_passes(design: Design) -> RowSource:
+    """A small design is encoded once, since encoding it costs more than a solver's pass does."""
+    if design.view.table.distributed or design.count * design.width > _MOST_HELD_CELLS:
+        return design
+    return HeldRows(design.collect(lambda rows: rows), design.count, design.width)

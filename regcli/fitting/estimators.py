@@ -13,6 +13,7 @@ from regcli.fitting.least_squares import (
 from regcli.fitting.likelihood import descended, maximum_likelihood
 from regcli.fitting.penalised import penalised_fit
 from regcli.fitting.robust import robust_fit
+from regcli.fitting.sample import Sample
 from regcli.fitting.training import Training
 from regcli.options.fields import DESCENTS, GENERALISED, PENALISED, ROBUST, Options
 from regcli.report.fit import SolverInfo
@@ -20,6 +21,10 @@ from regcli.report.fit import SolverInfo
 
 def is_penalised(options: Options) -> bool:
     return options.model in PENALISED or options.alpha is not None
+
+
+def is_tuned(options: Options) -> bool:
+    return is_penalised(options) and not isinstance(options.alpha, float)
 
 
 def is_exact_least_squares(options: Options) -> bool:
@@ -32,20 +37,19 @@ def estimate(training: Training, formula: Formula, options: Options, final: bool
     if is_penalised(options):
         return penalised_fit(training, formula, kind, options, final)
     sample = training.sample(formula)
-    require_enough_rows(sample)
+    require_enough_rows(sample, kind)
     if kind in ROBUST:
         return robust_fit(sample, kind, options, final)
-    if kind in GENERALISED:
-        exact = maximum_likelihood(sample, kind, final)
-    elif options.weights == "auto":
-        weighted, log_variance = feasible_weights(sample)
-        exact = replace(least_squares(weighted), log_variance=log_variance)
-    elif options.solver == "newton":
-        exact = with_classical_errors(maximum_likelihood(sample, kind, final))
-    elif options.solver == "normal":
-        exact = normal_equations(sample)
-    else:
-        exact = replace(
-            least_squares(sample), solver=SolverInfo(name="qr") if options.solver == "qr" else None
-        )
+    exact = maximum_likelihood(sample, kind, final) if kind in GENERALISED else _squares(sample, options)
     return descended(exact, options) if options.solver in DESCENTS else exact
+
+
+def _squares(sample: Sample, options: Options) -> Estimate:
+    if options.weights == "auto":
+        weighted, log_variance = feasible_weights(sample)
+        return replace(least_squares(weighted), log_variance=log_variance)
+    if options.solver == "newton":
+        return with_classical_errors(maximum_likelihood(sample, "ols", final=False))
+    if options.solver == "normal":
+        return normal_equations(sample)
+    return replace(least_squares(sample), solver=SolverInfo(name="qr") if options.solver == "qr" else None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -35,26 +36,28 @@ def coefficient_rows(equation: Equation, level: float, summary: Summary | None =
     units = _standard_units(equation, summary)
     for class_, estimates, root in zip(classes, equation.plain.T, roots, strict=True):
         with np.errstate(all="ignore"):
-            errors = np.nan * estimates if root is None else row_lengths(to_plain(root)) + 0 * estimates
-            statistics = np.where(errors > 0, estimates / errors, np.nan)
-            margins = errors * critical_value(level, equation.dof)
-            figures = {
-                "estimate": estimates,
-                "std_error": errors,
-                "statistic": statistics,
-                "p_value": two_sided_p(statistics, equation.dof),
-                "conf_low": estimates - margins,
-                "conf_high": estimates + margins,
-                "standardized": estimates * units,
-                **({} if equation.family is GAUSSIAN else {"ratio": np.exp(estimates)}),
-            }
-        rows += [
-            Coefficient(
-                term=name, class_=class_, **{key: finite(values[at]) for key, values in figures.items()}
-            )  # type: ignore[arg-type]
-            for at, name in enumerate(blueprint.column_names)
-        ]
+            errors = np.where(
+                np.isnan(estimates), np.nan, np.nan if root is None else row_lengths(to_plain(root))
+            )
+            figures = {**_figures(equation, estimates, errors, level), "standardized": estimates * units}
+        for at, name in enumerate(blueprint.column_names):
+            own: dict[str, Any] = {key: finite(values[at]) for key, values in figures.items()}
+            rows.append(Coefficient(term=name, class_=class_, **own))
     return rows
+
+
+def _figures(equation: Equation, estimates: Floats, errors: Floats, level: float) -> dict[str, Floats]:
+    statistics = np.where(errors > 0, estimates / errors, np.nan)
+    margins = errors * critical_value(level, equation.dof)
+    return {
+        "estimate": estimates,
+        "std_error": errors,
+        "statistic": statistics,
+        "p_value": two_sided_p(statistics, equation.dof),
+        "conf_low": estimates - margins,
+        "conf_high": estimates + margins,
+        **({} if equation.family is GAUSSIAN else {"ratio": np.exp(estimates)}),
+    }
 
 
 def row_lengths(rows: Floats) -> Floats:
@@ -110,25 +113,35 @@ def _wald(estimate: Estimate, own: Ints, above: Ints) -> tuple[float, int] | Non
 
 
 def anova_rows(estimate: Estimate) -> list[AnovaRow]:
-    rows = []
-    for name, own, above in _type_two(estimate.sample) if estimate.root is not None else ():
-        row = AnovaRow(term=name, df=len(own) * estimate.family.outputs)
-        if found := _wald(estimate, own, above):
-            chi2, df = found
-            if estimate.dof is None:
-                row = replace(row, chi2=chi2, p_value=chi2_p(chi2, df))
-            else:
-                squares = (
-                    chi2 * estimate.sigma**2 if estimate.sigma and estimate.errors == "classical" else None
-                )
-                row = replace(row, sum_sq=squares, f=chi2 / df, p_value=f_p(chi2 / df, df, estimate.dof))
-        rows.append(row)
-    return rows
+    return (
+        [] if estimate.root is None else [_anova_row(estimate, *each) for each in _type_two(estimate.sample)]
+    )
+
+
+def _anova_row(estimate: Estimate, name: str, own: Ints, above: Ints) -> AnovaRow:
+    if (found := _wald(estimate, own, above)) is None:
+        return AnovaRow(term=name, df=len(own) * estimate.family.outputs)
+    chi2, df = found
+    if estimate.dof is None:
+        return AnovaRow(term=name, df=df, chi2=chi2, p_value=chi2_p(chi2, df))
+    squares = chi2 * estimate.sigma**2 if estimate.sigma and estimate.errors == "classical" else None
+    return AnovaRow(term=name, df=df, sum_sq=squares, f=chi2 / df, p_value=f_p(chi2 / df, df, estimate.dof))
 
 
 def wald_test(estimate: Estimate, terms: Sequence[Term]) -> tuple[float, int] | None:
     """The chi-squared statistic that all these terms are zero, and its degrees of freedom."""
-    columns = _kept_columns(estimate.sample, terms)
+    columns, others = (
+        _kept_columns(estimate.sample, terms),
+        set(estimate.blueprint.formula.terms) - set(terms),
+    )
+    # A centred power that stays holds a share of the lower ones, which only the plain basis tells apart.
+    if estimate.root is not None and any(term.is_within(other) for other in others for term in terms):
+        to_plain, roots = (
+            BasisChange.to_plain(estimate.blueprint),
+            np.split(estimate.root, estimate.family.outputs),
+        )
+        root = np.concatenate([to_plain(each) for each in roots])
+        estimate = replace(estimate, coefficients=to_plain(estimate.doubles), root=root)
     return _wald(estimate, columns, columns[:0]) if len(columns) else None
 
 
@@ -138,11 +151,8 @@ def manova_rows(sample: Sample) -> list[ManovaRow]:
     residuals, dof, targets = summary.residuals, summary.count - summary.rank, len(summary.residuals)
     if not residuals.diagonal().all():
         return []
-    root, scaled, rows = (
-        summary.spread_out(summary.inverse),
-        summary.coefficients @ invert_upper(residuals),
-        [],
-    )
+    root, scaled = summary.spread_out(summary.inverse), summary.coefficients @ invert_upper(residuals)
+    rows = []
     for name, own, above in _type_two(sample):
         at = np.concatenate([above, own])
         if (whitened := _whitened(scaled[at], root[at])) is None:
@@ -158,7 +168,9 @@ def manova_rows(sample: Sample) -> list[ManovaRow]:
     return rows
 
 
-def residual_correlations(residuals: Floats) -> tuple[tuple[float, ...], ...]:
+def residual_correlations(sample: Sample, coefficients: Floats) -> tuple[tuple[float, ...], ...]:
+    centred, width = sample.summary.root[int(sample.blueprint.formula.intercept) :], sample.summary.width
+    residuals = centred[:, width:] - centred[:, :width] @ coefficients
     with np.errstate(invalid="ignore"):
         units = residuals / lengths(residuals)
     return tuple(map(tuple, (units.T @ units).tolist()))

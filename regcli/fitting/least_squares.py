@@ -49,7 +49,7 @@ def normal_equations(sample: Sample) -> Estimate:
 
 
 def polished(estimate: Estimate) -> Estimate:
-    """A step of refinement in extended precision, for the digits that turning centred powers into plain ones cancels."""
+    """A step of refinement in extended precision, for the digits that the change to plain powers cancels."""
     sample, summary = estimate.sample, estimate.sample.summary
     if (sample.design.view.table.row_count or 0) * summary.width > _POLISHED_CELLS:
         return estimate

@@ -9,7 +9,7 @@ import numpy as np
 
 from regcli.arrays import Floats
 from regcli.errors import DataError, listing
-from regcli.fitting.estimate import Estimate
+from regcli.fitting.estimate import Estimate, for_many_passes
 from regcli.fitting.sample import Sample
 from regcli.model.equation import family_of
 from regcli.notes import Note
@@ -22,26 +22,30 @@ from regcli.options import Options
 from regcli.report.fit import SolverInfo
 
 _NEGLIGIBLE = 1e-7  # of a direction's largest entry
+_CONSTANT = 1e-13  # of a column's length: a spread below it is rounding
 
 
 def maximum_likelihood(sample: Sample, kind: str, final: bool) -> Estimate:
-    """Unless `final`, a separated fit is returned as it stands: its predictions, 0 or 1, can still be scored."""
-    family = family_of(kind, sample.blueprint)
-    fit = newton(sample.conditioned, family)
-    solver = SolverInfo(name="newton", iterations=fit.iterations, converged=fit.converged)
-    history = tuple(loss / sample.summary.count for loss in fit.history)
+    """Unless `final`, a separated fit is returned as it stands: its predictions can still be scored."""
+    family, rows = family_of(kind, sample.blueprint), for_many_passes(sample.conditioned)
+    fit = newton(rows, family)
     estimate = Estimate(
-        kind, sample, sample.from_conditioned(fit.coefficients), solver=solver, history=history
+        kind,
+        sample,
+        sample.from_conditioned(fit.coefficients),
+        solver=SolverInfo(name="newton", iterations=fit.iterations, converged=fit.converged),
+        history=tuple(loss / rows.count for loss in fit.history),
     )
     if not final:
         return estimate
     upper = gram_root(fit.information)
     if fit.converged and upper.diagonal().all():
         return replace(estimate, root=sample.root_from_conditioned(invert_upper(upper)), errors="classical")
-    direction = separating_direction(sample.conditioned, family, fit)
+    direction = separating_direction(rows, family, fit)
     if direction is None:
         raise DataError(
-            f"The {kind} fit did not converge in {fit.iterations} steps. Add --alpha, or name fewer --features."
+            f"The {kind} fit did not converge in {fit.iterations} steps. "
+            "Add --alpha, or name fewer --features."
         )
     raise DataError(_separation(sample, kind, sample.from_conditioned(direction)))
 
@@ -72,7 +76,7 @@ def standardiser(summary: Summary, intercept: bool, from_plain: Floats | None = 
     root, basis = summary.root[:width, :width], np.eye(width) if from_plain is None else from_plain
     columns = root if from_plain is None else root @ basis
     spreads, unit = lengths(columns[first:]), root[0, 0] if intercept else summary.count**0.5
-    varies = spreads > 1e-13 * lengths(columns)
+    varies = spreads > _CONSTANT * lengths(columns)
     basis = basis * np.divide(unit, spreads, out=np.zeros(width), where=varies)
     if intercept:
         basis[0] = np.append(1, -root[0, 1:] @ basis[1:, 1:] / root[0, 0])
@@ -99,23 +103,31 @@ def descended(exact: Estimate, options: Options) -> Estimate:
     )
     if fit.diverged:
         raise DataError(
-            f"--solver {name} diverged at a learning rate of {fit.learning_rate:g}. Lower --learning-rate, or use auto."
+            f"--solver {name} diverged at a learning rate of {fit.learning_rate:g}. "
+            "Lower --learning-rate, or use auto."
         )
-    best = np.linalg.solve(basis, exact.doubles[kept])
-    gap = np.linalg.solve(basis, fit.coefficients) - best
-    # Against the slopes alone, or a target far from zero would make any miss look small.
-    distance = float(np.linalg.norm(gap) / (np.linalg.norm(best[len(best) > 1 :]) or 1))
     solver = SolverInfo(
         name=name,
         iterations=fit.iterations,
         converged=fit.converged,
         learning_rate=fit.learning_rate,
-        distance=distance,
+        distance=_distance(
+            np.linalg.solve(basis, fit.coefficients), np.linalg.solve(basis, exact.doubles[kept])
+        ),
     )
     estimate = replace(
         exact, coefficients=sample.summary.spread_out(fit.coefficients), solver=solver, history=fit.history
     )
     if fit.converged:
         return estimate
-    message = f"--solver {name} did not converge in {fit.iterations:,} epochs. Raise --epochs, or leave --solver out."
+    message = (
+        f"--solver {name} did not converge in {fit.iterations:,} epochs. "
+        "Raise --epochs, or leave --solver out."
+    )
     return replace(estimate, root=None, errors=None, sigma=None).noted(Note("not_converged", message))
+
+
+def _distance(found: Floats, best: Floats) -> float:
+    """Relative to the slopes alone, or a target far from zero would make any miss look small."""
+    slopes = best[1:] if len(best) > 1 else best
+    return float(np.linalg.norm(found - best) / (np.linalg.norm(slopes) or 1))

@@ -14,6 +14,7 @@ from regcli.fitting.inference import finite, wald_test
 from regcli.fitting.scoring import Tally, pinball, tally
 from regcli.model.equation import Equation
 from regcli.numerics.distributions import f_p
+from regcli.numerics.families import POISSON
 from regcli.numerics.rows import Rows
 from regcli.report.fit import Metrics
 
@@ -28,7 +29,8 @@ def residual_squares(estimate: Estimate) -> float:
 
 def is_exact(estimate: Estimate) -> bool:
     summary = estimate.sample.summary
-    return summary.rss <= _EXACT * summary.total_squares(estimate.blueprint.formula.intercept)
+    total = summary.total_squares(estimate.blueprint.formula.intercept)
+    return estimate.kind == "ols" and summary.rss <= _EXACT * total
 
 
 def linear_metrics(estimate: Estimate) -> Metrics:
@@ -90,41 +92,46 @@ def likelihood_tally(estimate: Estimate, equation: Equation) -> Tally:
     equation = replace(equation, root=None)
 
     def summarise(rows: Rows) -> Tally:
-        eta, y, more = equation.linear(rows.x, rows.offset), rows.y, {}
-        if equation.kind == "poisson":
-            family, offset = equation.family, np.zeros(rows.size) if rows.offset is None else rows.offset
-            mean = family.mean(eta)[0]
-            more = {
-                "pearson": (y - mean) ** 2 / np.maximum(mean, np.finfo(float).tiny),
-                "minus_log_likelihood": family.loss(eta, y) + family.constant(y),
-                "exposure": np.exp(offset),
-                "log_rates": y * (np.log(np.where(y > 0, y, 1)) - offset),
-                "fractions": y != np.rint(y),
-            }
-        return tally(equation, eta, y, rows.weights, **more)
+        eta = rows.linear(equation.coefficients)
+        more = _count_terms(rows, eta) if equation.kind == "poisson" else {}
+        return tally(equation, eta, rows.y, rows.weights, **more)
 
     return estimate.sample.design.scan(summarise, operator.add)
+
+
+def _count_terms(rows: Rows, eta: Floats) -> dict[str, Floats]:
+    """What a Poisson fit's dispersion, likelihood and null deviance are summed from."""
+    y, mean, offset = (
+        rows.y,
+        POISSON.mean(eta)[0],
+        np.zeros(rows.size) if rows.offset is None else rows.offset,
+    )
+    return {
+        "pearson": (y - mean) ** 2 / np.maximum(mean, np.finfo(float).tiny),
+        "minus_log_likelihood": POISSON.loss(eta, y) + POISSON.constant(y),
+        "exposure": np.exp(offset),
+        "log_rates": y * (np.log(np.where(y > 0, y, 1)) - offset),
+        "fractions": y != np.rint(y),
+    }
 
 
 def likelihood_metrics(estimate: Estimate, found: Tally) -> Metrics:
     summary, sums, scores = estimate.sample.summary, found.sums, found.scores("")
     outputs, deviance = estimate.family.outputs, float(found.sums["deviance"])
-    parameters = summary.rank * outputs
+    parameters, dispersion = summary.rank * outputs, None
     if estimate.kind == "poisson":
         events = found.mean * found.mass
         null_deviance = 2 * (sums["log_rates"] - events * math.log(events / sums["exposure"]))
         log_likelihood = math.nan if sums["fractions"] else -sums["minus_log_likelihood"]
+        dispersion = sums["pearson"] / max(found.count - (1 if estimate.is_penalised else parameters), 1)
     else:
-        masses = sums["class_mass"][sums["class_mass"] > 0]
-        null_deviance, log_likelihood = -2 * float(masses @ np.log(masses / found.mass)), -deviance / 2
+        null_deviance, log_likelihood = 2 * float(found.mean_only().sums["log_loss"]), -deviance / 2
     metrics = Metrics(
         n=found.count,
         deviance=deviance,
         null_deviance=null_deviance,
         pseudo_r2=1 - deviance / null_deviance if null_deviance > 0 else None,
-        dispersion=sums["pearson"] / max(found.count - (1 if estimate.is_penalised else parameters), 1)
-        if "pearson" in sums
-        else None,
+        dispersion=dispersion,
         **{name: getattr(scores, name) for name in ("rmse", "mse", "accuracy", "auc", "log_loss")},
     )
     if estimate.is_penalised:

@@ -41,21 +41,15 @@ class Outcome:
         estimate = self.fit.estimate
         rows = coefficient_rows(self.fit.equation, self.fit.options.level, estimate.sample.summary)
         if estimate.slope_bounds:
-            low, high = BasisChange.to_plain(estimate.blueprint)(
-                np.array([(0, 0), estimate.slope_bounds], float)
-            )[1].tolist()
+            bounds = np.array([(0, 0), estimate.slope_bounds], float)
+            low, high = BasisChange.to_plain(estimate.blueprint)(bounds)[1].tolist()
             rows[1] = replace(rows[1], conf_low=low, conf_high=high)
-        if estimate.kind == "ols" and is_exact(estimate):
+        if is_exact(estimate):
             return [replace(row, statistic=None, p_value=None) for row in rows]
         return list(map(without_tests, rows)) if self.is_selected else rows
 
     def anova(self) -> list[AnovaRow]:
-        estimate = self.fit.estimate
-        return (
-            []
-            if self.is_selected or (estimate.kind == "ols" and is_exact(estimate))
-            else anova_rows(estimate)
-        )
+        return [] if self.is_selected or is_exact(self.fit.estimate) else anova_rows(self.fit.estimate)
 
 
 def fit_target(training: Training, formula: Formula, options: Options, order: str | None = None) -> Outcome:
@@ -68,8 +62,8 @@ def fit_target(training: Training, formula: Formula, options: Options, order: st
         metrics = likelihood_metrics(estimate, tally)
         if options.se is None and estimate.root is not None and (metrics.dispersion or 0) > OVERDISPERSED:
             options = options.but(se="hc0")
-            message = f"The counts vary {metrics.dispersion:.4g} times as much as a Poisson's, so the errors are HC0."
-            notes.append(Note("overdispersed", message))
+            message = f"The counts vary {metrics.dispersion:.4g} times as much as a Poisson's"
+            notes.append(Note("overdispersed", f"{message}, so the errors are HC0."))
     estimate = with_robust_errors(estimate, training, options, order)
     if tally is None:
         metrics = linear_metrics(estimate)
@@ -98,8 +92,9 @@ def _aliased_notes(estimate: Estimate) -> list[Note]:
         reasons.append(
             f"{names[column]} {f'depends exactly on {listing(others)}' if others else 'is constant'}"
         )
-    more = len(reasons) - _MOST_NAMED_ALIASES
-    message = f"No estimate, because {'; '.join(reasons[:_MOST_NAMED_ALIASES])}{f'; and {more:,} more' * (more > 0)}."
+    if (more := len(reasons) - _MOST_NAMED_ALIASES) > 0:
+        reasons[_MOST_NAMED_ALIASES:] = [f"and {more:,} more"]
+    message = f"No estimate, because {'; '.join(reasons)}."
     columns = dict.fromkeys(each.column for at in aliased for each in blueprint.column_terms[at].variables)
     return [Note("aliased", message, tuple(columns))]
 
@@ -109,11 +104,17 @@ def _target_notes(fit: Trained) -> list[Note]:
     if estimate.kind != "ols":
         return []
     if is_exact(estimate):
-        message = f"The terms give {target.name} exactly, so errors and tests mean nothing. Is it computed from them?"
+        message = (
+            f"The terms give {target.name} exactly, so errors and tests mean nothing. "
+            "Is it computed from them?"
+        )
         notes.append(Note("exact_fit", message, (target.column,)))
     counts = fit.training.book.prepared.profile.number(target.column).details.counts
     if counts and counts.keys() == {0, 1}:
-        message = f"{target.column} is 0 or 1, and a line can predict outside that range. Consider --model logistic."
+        message = (
+            f"{target.column} is 0 or 1, and a line can predict outside that range. "
+            "Consider --model logistic."
+        )
         notes.append(Note("binary_target", message, (target.column,)))
     if estimate.log_variance is not None:
         notes.append(
@@ -126,16 +127,14 @@ def _selection_notes(fit: Trained, offered: Formula, is_selected: bool) -> list[
     left_out = tuple(column for column in offered.features if column not in fit.formula.features)
     kept = f"Kept {len(fit.formula.terms)} of {counted(len(offered.terms), 'term')}"
     if is_selected:
-        message = f"{kept}, chosen by their fit to these rows, so ordinary p-values and intervals would flatter them."
-        return [Note("selected", f"{message} Judge the model by --cv 10.", left_out)]
+        message = (
+            f"{kept}, chosen by their fit to these rows, "
+            "so ordinary p-values and intervals would flatter them."
+        )
+        advice = "" if fit.options.cv else " Judge the model by --cv 10."
+        return [Note("selected", message + advice, left_out)]
     if fit.estimate.is_penalised:
-        return [
-            Note(
-                "selected", "Penalised coefficients are shrunk on purpose, so they have no ordinary p-values."
-            )
-        ]
-    return (
-        [Note("selected", f"{kept} by VIF alone, which leaves the p-values valid.", left_out)]
-        if fit.steps
-        else []
-    )
+        message = "Penalised coefficients are shrunk on purpose, so they have no ordinary p-values."
+        return [Note("selected", message)]
+    message = f"{kept} by VIF alone, which leaves the p-values valid."
+    return [Note("selected", message, left_out)] if fit.steps else []

@@ -11,7 +11,7 @@ from regcli.arrays import Floats, Mask
 from regcli.design.basis import BasisChange
 from regcli.design.terms import Formula
 from regcli.errors import DataError, UsageError, counted
-from regcli.fitting.estimate import Estimate, PenaltyPath
+from regcli.fitting.estimate import Estimate, PenaltyPath, for_many_passes
 from regcli.fitting.likelihood import standardiser
 from regcli.fitting.sample import Sample
 from regcli.fitting.training import Training
@@ -20,14 +20,16 @@ from regcli.notes import Note
 from regcli.numerics.families import GAUSSIAN, Family
 from regcli.numerics.newton import newton, newton_path, null_alphas
 from regcli.numerics.penalty import Penalty, alpha_grid, elastic_net_path
-from regcli.numerics.rows import Rows, add
+from regcli.numerics.rows import Rows, RowSource, add
 from regcli.options import Options
 from regcli.progress import task
 from regcli.report.fit import SolverInfo
 
 _L1_RATIOS = {"ridge": 0.0, "lasso": 1.0}
 _DEFAULT_L1_RATIO = 0.5
-_LIKELIHOOD_ALPHAS = 40  # each costs passes over the rows, where for least squares it costs none
+_MOST_ALPHAS = 100
+_FEWEST_ALPHAS = 25  # where each costs passes over the rows, or large systems to solve
+_PATH_CELLS = 5_000  # alphas times columns
 _FEWEST_ROWS_TO_TUNE = 3
 
 
@@ -54,6 +56,10 @@ class _Problem:
         columns = root[1:width, 1:width] @ self.basis[1:, 1:] / root[0, 0]
         return columns.T @ columns, columns.T @ root[1:width, width] / root[0, 0]
 
+    @cached_property
+    def rows(self) -> RowSource:
+        return for_many_passes(self.sample.design)
+
     def _free(self, first: int) -> Mask:
         return np.arange(first, self.sample.summary.width) == 0
 
@@ -61,17 +67,16 @@ class _Problem:
         return Penalty(alpha * self._mean_weight, self.l1_ratio, self.basis, self._free(0))
 
     def alphas(self) -> Floats:
-        if self.family is GAUSSIAN:
-            return alpha_grid(*self._quadratic, self.l1_ratio, self._free(1), self.sample.summary.count)
-        return (
-            null_alphas(self.sample.design, self.family, self.penalty(1), _LIKELIHOOD_ALPHAS)
-            / self._mean_weight
-        )
+        if self.family is not GAUSSIAN:
+            return null_alphas(self.rows, self.family, self.penalty(1), _FEWEST_ALPHAS) / self._mean_weight
+        summary = self.sample.summary
+        count = min(max(_PATH_CELLS // summary.width, _FEWEST_ALPHAS), _MOST_ALPHAS)
+        return alpha_grid(*self._quadratic, self.l1_ratio, self._free(1), summary.count, count)
 
     def path(self, alphas: Floats) -> tuple[Floats, bool]:
         """Coefficients as (width, alphas, outputs), and whether they converged."""
         if self.family is not GAUSSIAN:
-            fit = newton_path(self.sample.design, self.family, self.penalty(1), alphas * self._mean_weight)
+            fit = newton_path(self.rows, self.family, self.penalty(1), alphas * self._mean_weight)
             return fit.coefficients.swapaxes(0, 1), fit.converged
         root = self.sample.summary.root
         fit = elastic_net_path(*self._quadratic, alphas, self.l1_ratio, self._free(1))
@@ -85,16 +90,15 @@ class _Problem:
         family = self.family
 
         def deviances(rows: Rows) -> Floats:
-            offset = 0 if rows.offset is None else rows.offset
-            etas = (rows.x.times(coefficients) + offset for coefficients in path.swapaxes(0, 1))
+            etas = map(rows.linear, path.swapaxes(0, 1))
             return np.array([rows.weighted(family.deviance(eta, rows.y)).sum() for eta in etas])
 
         return held.design.scan(deviances, add)
 
     def standardised(self, path: Floats) -> Floats:
         """(alphas, columns), without the intercept."""
-        sizes = BasisChange.to_plain(self.sample.blueprint)(self.basis).diagonal()[1:]
-        plain = BasisChange.to_plain(self.sample.blueprint)(path)[1:, :, -1]
+        to_plain = BasisChange.to_plain(self.sample.blueprint)
+        sizes, plain = to_plain(self.basis).diagonal()[1:], to_plain(path)[1:, :, -1]
         return np.divide(plain.T, sizes, out=np.zeros(plain.T.shape), where=sizes != 0)
 
 
@@ -127,7 +131,7 @@ def _at(problem: _Problem, kind: str, alpha: float) -> Estimate:
         path, converged = problem.path(np.array([alpha]))
         coefficients = path[:, 0]
     else:
-        fit = newton(sample.design, problem.family, penalty=problem.penalty(alpha))
+        fit = newton(problem.rows, problem.family, penalty=problem.penalty(alpha))
         coefficients, converged = fit.coefficients, fit.converged
         solver = SolverInfo(name="proximal newton", iterations=fit.iterations)
     if not converged:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from regcli.errors import DataError, UsageError
-from regcli.fitting.estimate import Estimate
+from regcli.fitting.estimate import Estimate, for_many_passes
 from regcli.fitting.sample import Sample
 from regcli.notes import Note
 from regcli.numerics.huber import huber
@@ -20,17 +20,19 @@ def robust_fit(sample: Sample, kind: str, options: Options, final: bool) -> Esti
     if kind == "theil-sen":
         return _theil_sen(sample, options)
     summary, quantile = sample.summary, None
+    rows = for_many_passes(sample.conditioned)
     start = sample.to_conditioned(summary.coefficients[:, 0])
     if kind == "huber":
-        fit = huber(sample.conditioned, start, with_covariance=final)
+        fit = huber(rows, start, with_covariance=final)
         method, errors = "reweighted least squares", "Huber's asymptotic"
     else:
         quantile = options.quantile or 0.5
-        fit = quantile_regression(sample.conditioned, quantile, start, options.seed, with_covariance=final)
+        fit = quantile_regression(rows, quantile, start, options.seed, with_covariance=final)
         method, errors = "interior point", "Powell's kernel sandwich"
     if not fit.converged:
         raise DataError(
-            f"The {kind} fit did not converge in {fit.iterations} steps. Name fewer --features, or try another --model."
+            f"The {kind} fit did not converge in {fit.iterations} steps. "
+            "Name fewer --features, or try another --model."
         )
     root = None if fit.covariance is None else sample.root_from_conditioned(gram_root(fit.covariance).T)
     message = (
@@ -52,7 +54,8 @@ def robust_fit(sample: Sample, kind: str, options: Options, final: bool) -> Esti
 def _theil_sen(sample: Sample, options: Options) -> Estimate:
     if sample.blueprint.width != 2 or not sample.blueprint.formula.intercept:
         raise UsageError(
-            "--model theil-sen fits a line in one predictor. Name one with --features, or use --model huber or lad."
+            "--model theil-sen fits a line in one predictor. "
+            "Name one with --features, or use --model huber or lad."
         )
     if sample.summary.rank < 2:
         raise DataError(f"{sample.blueprint.column_names[1]} is constant, so no pair of rows has a slope.")

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from regcli.arrays import Floats
+from regcli.arrays import Floats, Ints
 from regcli.design.encoder import UNSEEN, Encoder, open_to_unseen
+from regcli.design.terms import Variable
 from regcli.design.view import Chunk, View
 from regcli.model.equation import Equation
 from regcli.numerics.summary import Summary
 from regcli.report.fit import Scores
 
 _SCORE_DECIMALS = 10  # equal rows must tie in the AUC, whatever order BLAS added their terms in
+
+# The scores that can rank candidates, and the sum behind each.
+SCORE_NAMES = {"rmse": "RMSE", "log_loss": "log loss", "loss": "pinball loss"}
+_LOSS_OF_SCORE = {"rmse": "squared", "log_loss": "log_loss", "loss": "pinball"}
 
 Ranked = tuple[Floats, Floats | None]  # one class's scores, and their weights
 
@@ -46,27 +51,29 @@ class Tally:
     def average(self, name: str) -> float | None:
         return float(self.sums[name] / self.mass) if name in self.sums else None
 
-    @property
-    def loss(self) -> float:
-        """What candidates are ranked by: the log loss of classes, else the mean squared error."""
-        return float(self.sums["log_loss" if "log_loss" in self.sums else "squared"] / self.mass)
+    def loss(self, score: str) -> float:
+        """The mean loss behind a score: for the RMSE, its square."""
+        return float(self.sums[_LOSS_OF_SCORE[score]] / self.mass)
 
-    @property
-    def loss_error(self) -> float:
+    def loss_error(self, score: str) -> float:
         """The standard error of `loss`, from its spread over the rows."""
-        return (
-            float(max(self.sums["loss_squared"] / self.mass - self.loss**2, 0) / max(self.count - 1, 1))
-            ** 0.5
-        )
+        variance = self.sums[f"{_LOSS_OF_SCORE[score]}^2"] / self.mass - np.square(self.loss(score))
+        return float(max(variance, 0) / max(self.count - 1, 1)) ** 0.5
 
-    def scores(self, method: str, folds: int | None = None, loss_error: float | None = None) -> Scores:
+    def mean_only(self) -> Tally:
+        """What predicting these rows' own mean, or their own shares of the classes, would score."""
+        if "class_mass" not in self.sums:
+            return replace(self, sums={"squared": self.squares})
+        masses = self.sums["class_mass"][self.sums["class_mass"] > 0]
+        sums = {"log_loss": -masses @ np.log(masses / self.mass), "right": masses.max()}
+        return replace(self, sums=sums, ranked=())
+
+    def scores(self, method: str) -> Scores:
         mse = self.average("squared")
-        rmse = None if mse is None else mse**0.5
         return Scores(
             n=self.count,
             method=method,
-            folds=folds,
-            rmse=rmse,
+            rmse=None if mse is None else mse**0.5,
             mse=mse,
             mae=self.average("absolute"),
             rss=None if mse is None else mse * self.mass,
@@ -76,7 +83,6 @@ class Tally:
             auc=self.auc(),
             log_loss=self.average("log_loss"),
             loss=self.average("pinball"),
-            std_error=loss_error / (2 * rmse) if loss_error is not None and rmse else loss_error,
             unseen=int(self.sums.get("unseen", 0)),
         )
 
@@ -84,19 +90,13 @@ class Tally:
         """The chance that an event scores above a non-event; ties count half."""
         if not self.ranked:
             return None
-        (others, other_weights), (events, event_weights) = (
-            _sorted([pair[k] for pair in self.ranked]) for k in (0, 1)
-        )
+        others, other_weights = _sorted([others for others, _ in self.ranked])
+        events, event_weights = _sorted([events for _, events in self.ranked])
         if not (len(others) and len(events)):
             return None
-        below = None if other_weights is None else np.append(0, np.cumsum(other_weights))
-        wins = 0.0
-        for side in ("left", "right"):
-            beaten = np.searchsorted(others, events, side)  # type: ignore[call-overload]
-            wins += np.average(
-                beaten / len(others) if below is None else below[beaten] / below[-1], weights=event_weights
-            )
-        return float(wins / 2)
+        below = np.arange(len(others) + 1) if other_weights is None else np.append(0, other_weights.cumsum())
+        beaten = below[others.searchsorted(events, "left")] + below[others.searchsorted(events, "right")]
+        return float(np.average(beaten, weights=event_weights) / (2 * below[-1]))
 
 
 def _sorted(pieces: list[Ranked]) -> Ranked:
@@ -118,51 +118,67 @@ def tally(equation: Equation, eta: Floats, actual: Floats, weights: Floats | Non
         return float(values.sum() if weights is None else values @ weights)
 
     mass = len(actual) if weights is None else float(weights.sum())
-    mean = total(actual) / mass
-    by_row, ranked = dict(more), ()
-    sums: dict[str, Any] = {}
+    mean, classes = total(actual) / mass, len(equation.blueprint.classes)
     with np.errstate(over="ignore", invalid="ignore"):
-        if classes := len(equation.blueprint.classes):
-            codes = actual.astype(np.intp)
-            guesses = eta[0] > 0 if classes == 2 else np.where(eta.max(axis=0) > 0, eta.argmax(axis=0) + 1, 0)
-            sums["confusion"] = np.bincount(codes * classes + guesses, minlength=classes**2).reshape(
-                classes, -1
-            )
-            sums["class_mass"] = np.bincount(codes, weights, classes)
-            losses = equation.family.loss(eta, actual)
-            by_row |= {"log_loss": losses, "deviance": 2 * losses, "right": guesses == codes}
-            ranked = _ranked(eta[0], codes, weights) if classes == 2 else ()
-        else:
-            errors = actual - equation.expected(eta)
-            losses = errors**2
-            by_row |= {"squared": losses, "absolute": np.abs(errors)}
-            if equation.kind == "poisson":
-                by_row["deviance"] = equation.family.deviance(eta, actual)
-            if equation.quantile is not None:
-                by_row["pinball"] = pinball(errors, equation.quantile)
-        sums |= {name: total(values) for name, values in by_row.items()}
-        sums["loss_squared"] = total(losses**2)
+        by_row = (_class_losses if classes else _amount_losses)(equation, eta, actual) | more
+        sums: dict[str, Any] = {name: total(values) for name, values in by_row.items()}
+        sums |= {f"{name}^2": total(by_row[name] ** 2) for name in _LOSS_OF_SCORE.values() if name in by_row}
+    if classes:
+        sums |= _class_counts(eta, actual.astype(np.intp), weights, classes)
+    ranked = (_ranked(eta[0], actual, weights),) if classes == 2 else ()
     return Tally(len(actual), mass, mean, total((actual - mean) ** 2), sums, ranked)
+
+
+def _amount_losses(equation: Equation, eta: Floats, actual: Floats) -> dict[str, Floats]:
+    errors = actual - equation.expected(eta)
+    losses = {"squared": errors**2, "absolute": np.abs(errors)}
+    if equation.kind == "poisson":
+        losses["deviance"] = equation.family.deviance(eta, actual)
+    if equation.quantile is not None:
+        losses["pinball"] = pinball(errors, equation.quantile)
+    return losses
+
+
+def _class_losses(equation: Equation, eta: Floats, actual: Floats) -> dict[str, Floats]:
+    losses = equation.family.loss(eta, actual)
+    return {"log_loss": losses, "deviance": 2 * losses}
+
+
+def _class_counts(eta: Floats, codes: Ints, weights: Floats | None, classes: int) -> dict[str, Any]:
+    guesses = eta[0] > 0 if classes == 2 else np.where(eta.max(axis=0) > 0, eta.argmax(axis=0) + 1, 0)
+    cells = codes * classes + guesses
+    masses = np.bincount(cells, weights, classes**2).reshape(classes, -1)
+    confusion = np.bincount(cells, minlength=classes**2).reshape(classes, -1)
+    return {"confusion": confusion, "class_mass": masses.sum(axis=1), "right": float(masses.trace())}
 
 
 def pinball(errors: Floats, quantile: float) -> Floats:
     return errors * (quantile - (errors < 0))
 
 
-def _ranked(eta: Floats, codes: Floats, weights: Floats | None) -> Any:
+def _ranked(eta: Floats, codes: Floats, weights: Floats | None) -> tuple[Ranked, Ranked]:
     scores = eta.round(_SCORE_DECIMALS)
-    sides = (np.flatnonzero(codes == code) for code in (0, 1))
-    return (tuple((scores[side], None if weights is None else weights[side]) for side in sides),)
+
+    def of_class(code: int) -> Ranked:
+        rows = np.flatnonzero(codes == code)
+        return scores[rows], None if weights is None else weights[rows]
+
+    return of_class(0), of_class(1)
+
+
+def ranking_score(target: Variable, quantiles: Sequence[float | None]) -> str:
+    """Fits of one outer quantile do not aim at the middle, so the RMSE would misjudge them."""
+    if target.is_category:
+        return "log_loss"
+    quantile, *others = set(quantiles)
+    return "rmse" if others or quantile in (None, 0.5) else "loss"
 
 
 def scorer(equation: Equation, weights: str | None, exposure: str | None) -> Callable[[Chunk], Tally]:
     """For adjusted rows that have every column. A level that training lacked gets its term's mean effect."""
     blueprint, coefficients = open_to_unseen(equation.blueprint, equation.coefficients)
-    encoder, opened, target = (
-        Encoder(blueprint),
-        replace(equation, coefficients=coefficients),
-        equation.target,
-    )
+    encoder, target = Encoder(blueprint), equation.target
+    opened = replace(equation, coefficients=coefficients)
     known = {
         column: levels.code_of for column, levels in blueprint.levels.items() if UNSEEN in levels.code_of
     }
@@ -184,5 +200,5 @@ def score_rows(view: View, equation: Equation, weights: str | None, exposure: st
 def score_summary(summary: Summary, coefficients: Floats) -> Tally:
     """The same with no pass, for a linear model with an intercept and an untransformed target."""
     root = summary.root
-    sums = {"squared": float(summary.squared_errors(coefficients)[0])}
+    sums = {"squared": float(summary.squared_errors(coefficients)[0]), "unseen": 0}
     return Tally(summary.count, root[0, 0] ** 2, root[0, -1] / root[0, 0], summary.total_squares(True), sums)

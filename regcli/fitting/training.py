@@ -28,6 +28,7 @@ from regcli.options import Options
 _MOST_SHARED_FOLDS = 50  # adding up the others' summaries grows with the square of this
 _MOST_SHARED_CELLS = 5e7
 _FEWEST_INNER_FOLDS = 5
+_KEPT_SAMPLES = 8  # selection tries many formulas and returns only to the last few
 _REFINES = {"qr": True, "normal": False}
 
 
@@ -143,8 +144,7 @@ class Training:
         if formula not in self._samples:
             blueprint, summary = self.book.blueprint(formula), self.summary(formula)
             design = replace(self.book.design(blueprint), view=self.view, known_count=summary.count)
-            # Selection tries many formulas and returns only to the last few.
-            if len(self._samples) > 8:
+            if len(self._samples) > _KEPT_SAMPLES:
                 del self._samples[next(iter(self._samples))]
             self._samples[formula] = Sample(blueprint, design, summary)
         return self._samples[formula]
@@ -163,7 +163,7 @@ class Training:
         return Training(self.rows, Book(self.setup, prepared, partition, None, self.book.blueprints))
 
     def share(self, parts: Sequence[int], exact: bool = True) -> Training:
-        """Some parts of the book's partition. Unless `exact`, they always borrow what their parent learned."""
+        """Some parts of the book's partition. Unless `exact`, they borrow what their parent learned."""
         partition = self.book.partition
         assert partition is not None
         rows = partition.rows_of(self.rows, parts)
@@ -188,10 +188,8 @@ class Training:
             cells = partition.count * self.book.blueprint(self.setup.widest).width ** 2
             if exact and (partition.count > _MOST_SHARED_FOLDS or cells > _MOST_SHARED_CELLS):
                 return partition, self._separate_splits(partition)
-            self._splits[folds, exact] = (
-                partition,
-                list(self.parted(partition)._shared_splits(partition, exact)),
-            )
+            shared = self.parted(partition)._shared_splits(partition, exact)
+            self._splits[folds, exact] = partition, list(shared)
         return self._splits[folds, exact]
 
     def _folds(self, count: int | None) -> Partition:

@@ -18,8 +18,8 @@ from regcli.design.terms import Formula
 from regcli.design.view import View
 from regcli.errors import DataError, RowError, UsageError
 from regcli.fitting.estimate import Estimate
-from regcli.fitting.estimators import estimate, is_exact_least_squares, is_penalised
-from regcli.fitting.scoring import Tally, score_rows, score_summary, tally
+from regcli.fitting.estimators import estimate, is_exact_least_squares, is_tuned
+from regcli.fitting.scoring import SCORE_NAMES, Tally, ranking_score, score_rows, score_summary, tally
 from regcli.fitting.selection import select_terms
 from regcli.fitting.training import Split, Training
 from regcli.model.equation import Equation
@@ -33,6 +33,8 @@ from regcli.report.fit import Scores, Step
 FULL_LEVERAGE = 1 - 1e-9  # such a row alone supports a coefficient
 _MOST_REFITS = 5_000
 _MOST_REFITS_WITH_SEARCH = 500
+_TIE = 1e-9  # losses this near differ by rounding
+_EXACT = 1e-20  # of the target's variance: so do any below it
 
 T = TypeVar("T")
 
@@ -61,28 +63,37 @@ class Trained:
 
     def score_share(self, share: Training) -> Tally:
         """On rows that share its blueprint: from their summary, if that is enough."""
-        estimate, formula = self.estimate, self.formula
-        if (
-            estimate.family is GAUSSIAN
-            and formula.intercept
-            and not formula.targets[0].function
-            and not estimate.quantile
-        ):
+        estimate, formula, roles = self.estimate, self.formula, share.setup.roles
+        is_linear = estimate.family is GAUSSIAN and not formula.targets[0].function
+        if is_linear and formula.intercept and not estimate.quantile:
             return score_summary(share.summary(formula), estimate.doubles)
-        roles = share.setup.roles
         return score_rows(share.view, self.equation, roles.weights, roles.exposure)
 
 
 @dataclass(frozen=True)
 class Validation:
     tally: Tally
-    folds: int | None
     method: str
-    loss_error: float | None  # the standard error of the tally's loss
+    folds: int | None = None
+    by_fold: Sequence[Tally] = ()  # with none, the standard error comes from the spread over the rows
     unconverged: int = 0
 
-    def scores(self) -> Scores:
-        return self.tally.scores(self.method, self.folds, self.loss_error)
+    def loss_error(self, score: str) -> float | None:
+        """The standard error of the tally's loss."""
+        if not self.by_fold:
+            return self.tally.loss_error(score)
+        losses = [each.loss(score) for each in self.by_fold]
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(np.std(losses, ddof=1) / len(losses) ** 0.5) if len(losses) > 1 else None
+
+    def scores(self, score: str | None = None) -> Scores:
+        """With the standard error of `score`: by default the RMSE, or the log loss of classes."""
+        scores = self.tally.scores(self.method)
+        score = score or ("log_loss" if scores.rmse is None else "rmse")
+        error = self.loss_error(score)
+        if error and score == "rmse" and scores.rmse:
+            error /= 2 * scores.rmse
+        return replace(scores, folds=self.folds, std_error=error)
 
 
 def train(training: Training, formula: Formula, options: Options, final: bool = False) -> Trained:
@@ -102,28 +113,22 @@ def cross_validate(
         return _leave_one_out(training, formula, options)
     partition, splits = training.splits(folds)
     tallies, unconverged = _held_out(splits, partition.count, formula, options)
-    losses = [each.loss for each in tallies]
-    with np.errstate(over="ignore", invalid="ignore"):
-        error = float(np.std(losses, ddof=1) / len(losses) ** 0.5) if len(losses) > 1 else None
-    return Validation(
-        sum(tallies, Tally()),
-        len(tallies),
-        f"{len(tallies)} folds, {partition.described}",
-        error,
-        unconverged,
-    )
+    method = f"{len(tallies)} folds, {partition.described}"
+    return Validation(sum(tallies, Tally()), method, len(tallies), tallies, unconverged)
 
 
 def simplest_within_one_error(
-    results: Sequence[tuple[T, Validation]], size: Callable[[T], Any]
+    results: Sequence[tuple[T, Validation]], size: Callable[[T], Any], score: str
 ) -> tuple[T, T]:
-    """The simplest candidate whose loss is within one standard error of the least, and the one with the least."""
-    finite = [(each, found) for each, found in results if np.isfinite(found.tally.loss)] or list(results)
-    best, least = min(finite, key=lambda result: result[1].tally.loss)
-    rounding = 1e-20 * least.tally.squares / least.tally.mass + 1e-9 * least.tally.loss
-    limit = least.tally.loss + (least.loss_error or 0) + rounding
-    within = [(each, found) for each, found in finite if not found.tally.loss > limit]
-    return min(within, key=lambda result: (size(result[0]), float(f"{result[1].tally.loss:.6g}")))[0], best
+    """The simplest candidate within one standard error of the least loss, and the one with the least."""
+    losses = np.array([found.tally.loss(score) for _, found in results])
+    losses[np.isnan(losses)] = np.inf
+    best, least = results[int(losses.argmin())]
+    variance = least.tally.squares / least.tally.mass if score == "rmse" else 0
+    limit = losses.min() * (1 + _TIE) + _EXACT * variance + (least.loss_error(score) or 0)
+    within = [(each, loss) for (each, _), loss in zip(results, losses, strict=True) if not loss > limit]
+    simplest, _ = min(within, key=lambda result: (size(result[0]), float(f"{result[1]:.6g}")))
+    return simplest, best
 
 
 def _held_out(
@@ -151,31 +156,23 @@ def _best_degree(
     results: list[tuple[int, Validation]] = []
     for degree in AUTO_DEGREES[: formula.degree]:
         try:
-            results.append(
-                (
-                    degree,
-                    cross_validate(
-                        training, up_to_degree(formula, degree), options.but(degree=degree), folds
-                    ),
-                )
-            )
+            found = cross_validate(training, up_to_degree(formula, degree), options.but(degree=degree), folds)
         except DataError:
             if not results:
                 raise
             break  # the rows do not support this degree, nor so any higher
-    chosen, _ = simplest_within_one_error(results, float)
-    measure = "CV log loss" if formula.targets[0].is_category else "CV RMSE"
-    steps = [
+        results.append((degree, found))
+    score = ranking_score(formula.targets[0], [options.quantile])
+    chosen, _ = simplest_within_one_error(results, float, score)
+    return chosen, [
         Step(
             action="choose" if degree == chosen else "try",
             term=f"degree {degree}",
-            measure=measure,
-            value=scores.log_loss or scores.rmse,
+            measure=f"CV {SCORE_NAMES[score]}",
+            value=getattr(found.scores(), score),
         )
         for degree, found in results
-        for scores in [found.scores()]
     ]
-    return chosen, steps
 
 
 def _leave_one_out(training: Training, formula: Formula, options: Options) -> Validation:
@@ -189,15 +186,11 @@ def _leave_one_out(training: Training, formula: Formula, options: Options) -> Va
         total, alone = _by_leverage(train(training, formula, options))
     else:
         total, alone = Tally(), np.concatenate(training.rows.collect(lambda chunk: chunk.index))
-    is_slow = (
-        searches
-        or options.solver in DESCENTS
-        or (is_penalised(options) and not isinstance(options.alpha, float))
-    )
+    is_slow = searches or options.solver in DESCENTS or is_tuned(options)
     _refuse_refits(len(alone), _MOST_REFITS_WITH_SEARCH if is_slow else _MOST_REFITS)
     tallies, unconverged = _held_out(_single_rows(training, alone), len(alone), formula, options)
     total = sum(tallies, total)
-    return Validation(total, total.count, "leave one out", total.loss_error, unconverged)
+    return Validation(total, "leave one out", total.count, unconverged=unconverged)
 
 
 def _refuse_refits(count: int, most: int) -> None:
@@ -208,7 +201,7 @@ def _refuse_refits(count: int, most: int) -> None:
 
 
 def _by_leverage(fit: Trained) -> tuple[Tally, Ints]:
-    """Left out, a row's error is its residual over 1 - leverage. Rows of leverage 1 are returned to be refitted."""
+    """Left out, a row's error is its residual over 1 - leverage. Rows of leverage 1 need a refit."""
     summary, equation = fit.estimate.sample.summary, replace(fit.equation, root=None)
     variance = RowVariance(summary.spread_out(summary.inverse))
 
@@ -217,9 +210,8 @@ def _by_leverage(fit: Trained) -> tuple[Tally, Ints]:
         is_alone = leverage > FULL_LEVERAGE
         rest = rows.take(~is_alone)
         errors = (rest.y - equation.linear(rest.x, None)) / (1 - leverage[~is_alone])
-        return tally(equation, rest.y - errors, rest.y, rest.weights, unseen=np.zeros(rest.size)), [
-            rows.index[is_alone]
-        ]
+        found = tally(equation, rest.y - errors, rest.y, rest.weights, unseen=np.zeros(rest.size))
+        return found, [rows.index[is_alone]]
 
     total, alone = fit.estimate.sample.design.scan(left_out, add)
     return total, np.concatenate(alone)

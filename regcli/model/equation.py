@@ -83,6 +83,6 @@ class Equation:
 
 
 def smearing_terms(function: str, residuals: Floats) -> Floats:
-    """Duan's estimate averages the back-transform over the residuals. The means of these two suffice for it."""
+    """Duan's estimate averages the back-transform over the residuals; the means of these two give it."""
     with np.errstate(over="ignore"):
         return np.array([residuals if function == "sqrt" else np.exp(residuals), residuals**2])

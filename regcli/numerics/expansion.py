@@ -45,10 +45,7 @@ def expand_at_counts(source: RowSource) -> Expansion:
 def _terms(family: Family, coefficients: Floats, rows: Rows) -> tuple[Any, ...]:
     # A step that overflows has an infinite loss, and is halved.
     with np.errstate(over="ignore", invalid="ignore"):
-        eta = rows.x.times(coefficients)
-        if rows.offset is not None:
-            eta += rows.offset
-        loss, mean = family.loss_and_mean(eta, rows.y)
+        loss, mean = family.loss_and_mean(rows.linear(coefficients), rows.y)
         return _sums(family, rows, loss, mean, family.observed(rows.y) - mean)
 
 

@@ -17,7 +17,8 @@ from regcli.numerics.rows import RowSource
 
 TOLERANCE = 1e-8  # of the last step, which is still taken; the information is from just before it
 ROUNDING_FLOOR = 1e-7  # a change of fitted values this small that has stopped shrinking is rounding
-NEAR = 0.05  # a step this long leaves an error of under its square: enough for a pilot or for tuning
+NEAR = 0.05  # a step this long leaves an error of under its square: enough for a pilot
+NEAR_ON_PATH = 0.2  # the same for tuning, where an error in a held-out loss is smaller still
 FLAT = 1e-14  # curvature that has fallen by this factor means that the optimum is at infinity
 LOSS_ROUNDING = 1e-12
 MOST_ITERATIONS = 100
@@ -116,7 +117,7 @@ def newton(
 
 
 def newton_path(source: RowSource, family: Family, penalty: Penalty, alphas: Floats) -> PathFit:
-    """Design coefficients (alphas, width, outputs) for decreasing alphas, to about 1e-3: for tuning.
+    """Design coefficients (alphas, width, outputs) for decreasing alphas, to about 0.01: for tuning.
 
     One pass serves every alpha whose solution is near the point where it was taken.
     """
@@ -125,7 +126,7 @@ def newton_path(source: RowSource, family: Family, penalty: Penalty, alphas: Flo
     path = np.empty((len(alphas), problem.unknowns))
     done, anchor, guess, converged = 0, 0, None, True
     while done < len(alphas):
-        run = _solve(replace(problem, alpha=alphas[anchor]), guess, NEAR)
+        run = _solve(replace(problem, alpha=alphas[anchor]), guess, NEAR_ON_PATH)
         window = slice(done, anchor + LOOKAHEAD)
         gram, moment = problem.quadratic(run.theta, run.local)
         predicted = elastic_net_path(
@@ -135,8 +136,8 @@ def newton_path(source: RowSource, family: Family, penalty: Penalty, alphas: Flo
         converged &= run.converged and predicted.converged
         moves = problem.design(path[anchor + 1 : window.stop] - run.theta)
         distances = np.maximum.accumulate(_length(moves, run.local)) / _unit(family, run.local)
-        done = anchor + 1 + int((distances <= NEAR).sum())
-        anchor = min(max(done, anchor + int((distances <= 2 * NEAR).sum())), len(alphas) - 1)
+        done = anchor + 1 + int((distances <= NEAR_ON_PATH).sum())
+        anchor = min(max(done, anchor + int((distances <= 2 * NEAR_ON_PATH).sum())), len(alphas) - 1)
         guess = path[min(anchor, window.stop - 1)].copy()
     return PathFit(problem.design(path).reshape(len(alphas), family.outputs, -1).swapaxes(1, 2), converged)
 
@@ -174,11 +175,10 @@ def _solve(problem: _Problem, start: Floats | None, tolerance: float) -> _Run:
 def _pilot(problem: _Problem) -> Floats | None:
     source = problem.source
     rows = max(source.count // PILOT_SHARE, PILOT_ROWS, 100 * problem.unknowns)
-    if (
-        3 * rows > source.count
-        or 2 * (thinned := source.thinned(rows)).count > source.count
-        or not thinned.count
-    ):
+    if 3 * rows > source.count:
+        return None
+    thinned = source.thinned(rows)
+    if not 0 < 2 * thinned.count <= source.count:
         return None
     small = replace(problem, source=thinned)
     start = _pilot(small)

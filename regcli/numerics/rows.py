@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -76,6 +77,24 @@ class RowSource(Protocol):
     def thinned(self, rows: int) -> RowSource:
         """Whole batches, spread evenly, that hold at least about so many rows: a cheap pilot."""
         ...
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    """A RowSource of batches that are already in memory."""
+
+    batches: list[Rows]
+    count: int
+    width: int
+
+    def scan(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+        return reduce(merge, self.stream(summarise))
+
+    def stream(self, transform: Callable[[Rows], T]) -> Iterator[T]:
+        return map(transform, self.batches)
+
+    def thinned(self, rows: int) -> HeldRows:
+        return self
 
 
 def add(left: Any, right: Any) -> Any:

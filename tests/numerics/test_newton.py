@@ -127,4 +127,4 @@ def test_the_path_follows_single_fits_in_fewer_passes_than_alphas(family, l1_rat
     assert np.abs(path.coefficients[0, 1:]).max() < 0.005
     for alpha, found in zip(alphas[::9], path.coefficients[::9], strict=True):
         exact = newton(source, family, penalty=penalty_of(x, alpha, l1_ratio), start=found)
-        np.testing.assert_allclose(found, exact.coefficients, atol=0.003)
+        np.testing.assert_allclose(found, exact.coefficients, atol=0.02)

@@ -1,76 +1,87 @@
 """The figures of `compare`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regcli.arrays import Floats
 from regcli.commands.figures.fit import MOST_SERIES, loss_figure
 from regcli.commands.figures.shown import Shown
 from regcli.commands.figures.single import single
 from regcli.figures import cloud
+from regcli.fitting.scoring import SCORE_NAMES
 from regcli.fitting.validation import Trained
 from regcli.options.fields import DESCENTS
 from regcli.report.charts import Axis, Band, Figure, Intervals, Layer, Line, Rule
-from regcli.report.compare import CompareReport
+from regcli.report.compare import Candidate, CompareReport
 
 _WIDE_RANGE = 10  # scores that span this factor go on a log axis
+_BASELINE_REACH = 1.5  # of the worst score: a baseline further off would squeeze the candidates together
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """The candidates that have a score, as arrays."""
+
+    candidates: list[Candidate]
+    score: str
+
+    @property
+    def held(self) -> Floats:
+        return np.array([getattr(each.cv, self.score) for each in self.candidates], float)
+
+    @property
+    def train(self) -> Floats:
+        return np.array([getattr(each.train, self.score, None) for each in self.candidates], float)
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """One standard error each way, but above zero, for a log axis."""
+        errors = np.array([each.cv.std_error if each.cv else None for each in self.candidates], float)
+        return np.maximum(self.held - errors, self.held / _WIDE_RANGE), self.held + errors
+
+    @property
+    def axis(self) -> Axis:
+        is_wide = 0 < _WIDE_RANGE * self.held.min() < self.held.max()
+        return Axis(SCORE_NAMES[self.score], "log" if is_wide else "linear")
 
 
 def score_figures(report: CompareReport) -> Iterator[Figure]:
-    scored = [each for each in report.candidates if each.cv and np.isfinite(getattr(each.cv, report.score))]
-    held, errors, train = (
-        np.array(
-            [
-                (
-                    getattr(each.cv, report.score),
-                    each.cv and each.cv.std_error,
-                    getattr(each.train, report.score, None),
-                )
-                for each in scored
-            ],
-            dtype=float,
-        )
-        .reshape(-1, 3)
-        .T
-    )
-    label, mean_only = (
-        "log loss" if report.score == "log_loss" else "RMSE",
-        getattr(report.baseline.cv, report.score),
-    )
-    low = np.maximum(held - errors, held / _WIDE_RANGE)
-    axis = Axis(label, "log" if len(held) and 0 < _WIDE_RANGE * held.min() < held.max() else "linear")
-    at, is_best = (
-        np.arange(len(scored)),
-        np.array([each.name == report.best.name for each in scored], dtype=bool),
-    )
+    usable = [each for each in report.candidates if each.cv and np.isfinite(getattr(each.cv, report.score))]
+    if not usable:
+        return
+    yield _ranking_figure(_Scored(usable, report.score), report)
+    first_of_degree = {each.degree or 0: each for each in reversed(usable) if each.kind == usable[0].kind}
+    if len(first_of_degree) > 1 and all(each.train for each in usable):
+        yield _degree_figure(_Scored([each for _, each in sorted(first_of_degree.items())], report.score))
+
+
+def _ranking_figure(scored: _Scored, report: CompareReport) -> Figure:
+    names, held, (low, high) = [each.name for each in scored.candidates], scored.held, scored.bounds
+    is_best = np.array(names) == report.best.name
+    best, rest = np.flatnonzero(is_best), np.flatnonzero(~is_best)
     layers: list[Layer] = [
-        Intervals(at[some], held[some], low[some], (held + errors)[some], *style)  # type: ignore[arg-type]
-        for some, style in ((~is_best, ("data", "")), (is_best, ("model", "chosen")))
+        Intervals(rest, held[rest], low[rest], high[rest], "data"),
+        Intervals(best, held[best], low[best], high[best], "model", "chosen"),
     ]
-    layers += [Rule("x", mean_only, label="mean only")] if len(held) and mean_only < 1.5 * held.max() else []
-    names = Axis(names=[each.name for each in scored])
-    yield single(
-        "scores",
-        f"Held-out {label}",
-        axis,
-        names,
-        layers,
-        f"With one standard error. The mean alone scores {mean_only:.4g}.",
-    )
-    by_degree = {
-        each.degree: place for place, each in reversed(list(enumerate(scored))) if each.kind == scored[0].kind
-    }
-    if len(by_degree) > 1 and np.isfinite(train).all():
-        degrees = np.array(sorted(filter(None, by_degree)))
-        at = np.array([by_degree[degree] for degree in degrees])
-        layers = [
-            Band(degrees, low[at], (held + errors)[at], 1),
-            Line(degrees, train[at], 0, "training", marked=True),
-            Line(degrees, held[at], 1, "held out", marked=True),
-        ]
-        caption = "Where the held-out error rises while the training error falls, the model overfits."
-        yield single("error_by_degree", "Error by degree", Axis("degree"), axis, layers, caption)
+    caption = "With one standard error."
+    if (constant := getattr(report.baseline.cv, report.score)) is not None:
+        caption += f" A constant scores {constant:.4g}."
+        if constant < _BASELINE_REACH * held.max():
+            layers.append(Rule("x", constant, label=report.baseline.name))
+    return single("scores", f"Held-out {scored.axis.label}", scored.axis, Axis(names=names), layers, caption)
+
+
+def _degree_figure(scored: _Scored) -> Figure:
+    degrees = np.array([each.degree for each in scored.candidates])
+    layers: list[Layer] = [
+        Band(degrees, *scored.bounds, 1),
+        Line(degrees, scored.train, 0, "training", marked=True),
+        Line(degrees, scored.held, 1, "held out", marked=True),
+    ]
+    caption = "Where the held-out error rises while the training error falls, the model overfits."
+    return single("error_by_degree", "Error by degree", Axis("degree"), scored.axis, layers, caption)
 
 
 def fit_figures(fits: Mapping[str, Trained]) -> Iterator[Figure]:

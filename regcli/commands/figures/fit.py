@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from regcli.arrays import Floats
 from regcli.commands.figures.classes import calibration_figure, roc_figure
 from regcli.commands.figures.shown import CURVE_POINTS, Shown
 from regcli.commands.figures.single import for_response, single
@@ -20,6 +22,9 @@ _MOST_COEFFICIENTS = 40
 MOST_SERIES = 8
 _SURFACE_POINTS = 25
 _POINTS_IN_3D = 1500
+_POINTS_OF_GROUPS = 3000
+_JITTER = 0.25  # of the gap between two classes
+_DODGE = 0.7  # of the gap between two terms: the room that their groups share
 
 
 def fit_figures(fits: Sequence[Trained], report: FitReport) -> tuple[Figure, ...]:
@@ -50,31 +55,27 @@ def _figures(shown: Shown, coefficients: Sequence[Coefficient]) -> Iterator[Figu
 
 
 def _curve_figure(shown: Shown, column: str) -> Figure:
-    equation, level, curve = shown.fit.equation, shown.fit.options.level, shown.curve(column)
-    bands: list[Layer] = []
-    if equation.root is not None:
-        x = shown.design_at({column: shown.grid(column, CURVE_POINTS)})
-        eta, variance, critical = (
-            equation.linear(x, None),
-            equation.variance(x),
-            critical_value(level, equation.dof),
-        )
-        has_sigma = equation.sigma and equation.log_variance is None and not shown.fit.options.weights
-        spreads = {"prediction": variance + equation.sigma**2} if has_sigma and equation.sigma else {}
-        for kind, spread in {**spreads, "confidence": variance}.items():
-            low, high = (equation.bound(eta + sign * critical * np.sqrt(spread)) for sign in (-1, 1))
-            bands.append(
-                Band(
-                    curve.x,
-                    low,
-                    high,
-                    "guide" if kind == "prediction" else "model",
-                    f"{level * 100:g}% {kind}",
-                )
-            )
-    layers = [*bands, *cloud(shown.data(column), shown.rates), curve]
-    title = f"{equation.target.column} against {column}"
+    layers = [*_bands(shown, column), *cloud(shown.data(column), shown.rates), shown.curve(column)]
+    title = f"{shown.fit.equation.target.column} against {column}"
     return single("fit", title, shown.axis(column), shown.target_axis, layers, shown.caption)
+
+
+def _bands(shown: Shown, column: str) -> Iterator[Band]:
+    equation, options, grid = shown.fit.equation, shown.fit.options, shown.grid(column, CURVE_POINTS)
+    if equation.root is None:
+        return
+    x = shown.design_at({column: grid})
+    eta, critical = equation.linear(x, None), critical_value(options.level, equation.dof)
+
+    def band(kind: str, noise: float) -> Band:
+        margin = critical * np.sqrt(equation.variance(x) + noise**2)
+        low, high = equation.bound(eta - margin), equation.bound(eta + margin)
+        label = f"{options.level * 100:g}% {kind}"
+        return Band(shown.unscaled(column, grid), low, high, "guide" if noise else "model", label)
+
+    if equation.sigma and not options.weights:
+        yield band("prediction", equation.sigma)
+    yield band("confidence", 0)
 
 
 def _surface_figure(shown: Shown, first: str, second: str) -> Figure:
@@ -82,7 +83,7 @@ def _surface_figure(shown: Shown, first: str, second: str) -> Figure:
     across, deep = shown.grid(first, _SURFACE_POINTS), shown.grid(second, _SURFACE_POINTS)
     mesh = dict(zip((first, second), (each.ravel() for each in np.meshgrid(across, deep)), strict=True))
     heights = equation.expected(equation.linear(shown.design_at(mesh), None)).reshape(len(deep), -1)
-    step = -(-shown.chunk.size // _POINTS_IN_3D)
+    step = math.ceil(shown.chunk.size / _POINTS_IN_3D)
     points = np.array([shown.data(first), shown.data(second), shown.rates])[:, ::step]
     surface = Surface(
         shown.unscaled(first, across), shown.unscaled(second, deep), heights, points, shown.target_axis.label
@@ -92,62 +93,63 @@ def _surface_figure(shown: Shown, first: str, second: str) -> Figure:
 
 
 def _agreement_figure(shown: Shown) -> Figure:
-    equation, actual, title = shown.fit.equation, shown.actual, "Actual against predicted"
-    column, classes = equation.target.column, equation.blueprint.classes
-    if classes:
-        probabilities = equation.probabilities(shown.eta)
-        given = (
-            probabilities[-1]
-            if len(classes) == 2
-            else probabilities[actual.astype(int), np.arange(len(actual))]
-        )
-        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(actual))
-        x = shown.target_axis if len(classes) == 2 else Axis("probability given to the actual class")
-        return single(
-            "actual_vs_predicted",
-            title,
-            x,
-            Axis(column, names=classes),
-            cloud(given, actual + jitter),
-            shown.caption,
-        )
-    predicted = equation.expected(shown.eta)
+    x, y, layers = (_class_agreement if shown.fit.equation.blueprint.classes else _amount_agreement)(shown)
+    return single("actual_vs_predicted", "Actual against predicted", x, y, layers, shown.caption)
+
+
+def _amount_agreement(shown: Shown) -> tuple[Axis, Axis, Sequence[Layer]]:
+    column, predicted = shown.fit.equation.target.column, shown.fit.equation.expected(shown.eta)
     ends = np.array([predicted.min(), predicted.max()])
-    layers = [*cloud(predicted, actual), Line(ends, ends, label="perfect prediction", dashed=True)]
-    return single(
-        "actual_vs_predicted",
-        title,
-        Axis(f"predicted {column}"),
-        Axis(f"actual {column}"),
-        layers,
-        shown.caption,
-    )
+    layers = [*cloud(predicted, shown.actual), Line(ends, ends, label="perfect prediction", dashed=True)]
+    return Axis(f"predicted {column}"), Axis(f"actual {column}"), layers
+
+
+def _class_agreement(shown: Shown) -> tuple[Axis, Axis, Sequence[Layer]]:
+    equation, actual = shown.fit.equation, shown.actual.astype(int)
+    probabilities, classes = equation.probabilities(shown.eta), equation.blueprint.classes
+    if len(classes) == 2:
+        x, given = shown.target_axis, probabilities[-1]
+    else:
+        x, given = (
+            Axis("probability given to the actual class"),
+            probabilities[actual, np.arange(len(actual))],
+        )
+    jitter = np.random.default_rng(0).uniform(-_JITTER, _JITTER, len(actual))
+    return x, Axis(equation.target.column, names=classes), cloud(given, actual + jitter)
 
 
 def coefficient_figure(coefficients: Sequence[Coefficient], level: float) -> Figure:
     """Standardised where that exists, since coefficients in their own units share no axis."""
-    rows = [row for row in coefficients if row.estimate is not None]
-    is_standard = any(row.standardized is not None for row in rows)
-    rows = [row for row in rows if row.standardized is not None] if is_standard else rows
-    values = np.array([(row.estimate, row.conf_low, row.conf_high) for row in rows], dtype=float).reshape(
-        -1, 3
-    )
-    if is_standard:
-        values *= np.array([[(row.standardized or 0) / (row.estimate or 1)] for row in rows])
-    labels = np.array([row.term + (f" ({row.class_})" if row.class_ else "") for row in rows])
-    sizes = {label: np.abs(values[labels == label, 0]).max() for label in dict.fromkeys(labels.tolist())}
+    standardised = [row for row in coefficients if row.standardized is not None]
+    rows = standardised or [row for row in coefficients if row.estimate is not None]
+    sizes: dict[str, float] = {}
+    for row in rows:
+        sizes[_label(row)] = max(sizes.get(_label(row), 0), abs(_interval(row)[0]))
     largest = set(sorted(sizes, key=lambda label: -sizes[label])[:_MOST_COEFFICIENTS])
-    place = {label: at for at, label in enumerate(label for label in sizes if label in largest)}
+    labels = [label for label in sizes if label in largest]
     groups = list(dict.fromkeys(row.group for row in rows))[:MOST_SERIES]
     layers: list[Layer] = [Rule("x", 0)]
     for number, group in enumerate(groups):
-        own = [at for at, row in enumerate(rows) if row.group == group and labels[at] in place]
-        at = np.array([place[label] for label in labels[own]]) + 0.7 * ((number + 0.5) / len(groups) - 0.5)
-        layers.append(Intervals(at, *values[own].T, tone=number if group else "data", label=group or ""))  # type: ignore[misc]
-    caption = f"With {level * 100:g}% intervals." if np.isfinite(values[:, 1]).any() else ""
-    caption += f" The {len(place)} largest of {len(sizes):,}." if len(place) < len(sizes) else ""
-    x = Axis("standardised coefficient" if is_standard else "coefficient")
-    return single("coefficients", "Coefficients", x, Axis(names=list(place)), layers, caption)
+        own = [row for row in rows if row.group == group and _label(row) in largest]
+        at = np.array([labels.index(_label(row)) for row in own]) + _DODGE * (
+            (number + 0.5) / len(groups) - 0.5
+        )
+        middle, low, high = np.reshape([_interval(row) for row in own], (-1, 3)).T
+        layers.append(Intervals(at, middle, low, high, number if group else "data", group or ""))
+    caption = f"With {level * 100:g}% intervals." if any(row.conf_low is not None for row in rows) else ""
+    caption += f" The {len(labels)} largest of {len(sizes):,}." if len(labels) < len(sizes) else ""
+    x = Axis("standardised coefficient" if standardised else "coefficient")
+    return single("coefficients", "Coefficients", x, Axis(names=labels), layers, caption)
+
+
+def _label(row: Coefficient) -> str:
+    return f"{row.term} ({row.class_})" if row.class_ else row.term
+
+
+def _interval(row: Coefficient) -> Floats:
+    """The estimate and its bounds, standardised if the row is."""
+    unit = 1 if row.standardized is None else row.standardized / (row.estimate or 1)
+    return unit * np.array([row.estimate, row.conf_low, row.conf_high], float)
 
 
 def _path_figures(fit: Trained) -> Iterator[Figure]:
@@ -156,15 +158,12 @@ def _path_figures(fit: Trained) -> Iterator[Figure]:
         return
     x, chosen = Axis("alpha", "log"), Rule("x", alpha, "alert", f"alpha = {alpha:.3g}")
     order = np.argsort(-np.abs(path.coefficients).max(axis=0))
-    lines = [
-        Line(
-            path.alphas,
-            path.coefficients[:, at],
-            *((rank, path.names[at]) if rank < MOST_SERIES else ("guide", "")),
-        )
-        for rank, at in enumerate(order[:_MOST_COEFFICIENTS].tolist())
+    named, rest = order[:MOST_SERIES], order[MOST_SERIES:_MOST_COEFFICIENTS]
+    layers: list[Layer] = [Line(path.alphas, path.coefficients[:, at], "guide") for at in rest]
+    layers += [
+        Line(path.alphas, path.coefficients[:, at], tone, path.names[at]) for tone, at in enumerate(named)
     ]
-    layers: list[Layer] = [*lines[MOST_SERIES:], *lines[:MOST_SERIES], chosen]
+    layers.append(chosen)
     yield single("path", "Coefficients along the penalty path", x, Axis("coefficient for one SD"), layers)
     if path.losses is not None and path.errors is not None:
         band = Band(
@@ -196,19 +195,16 @@ def group_figures(fits: Mapping[str, Trained], report: FitReport) -> tuple[Figur
         Figure("actual_vs_predicted", f"Actual against predicted, by {report.by}", panels, caption),
         coefficient_figure(report.coefficients, report.model.level),
     ]
-    if len(features := first.numeric_features) == 1 and all(
-        each.numeric_features == features for each in shown.values()
-    ):
-        column = features[0]
-        layers: list[Layer] = []
-        for number, (name, each) in enumerate(shown.items()):
-            step = -(-each.chunk.size * len(shown) // (2 * _POINTS_IN_3D))
-            layers += [
-                Points(each.data(column)[::step], each.rates[::step], number),
-                replace(each.curve(column, name), tone=number),
-            ]
-        figures.insert(
-            0,
-            single("fit", f"The fit by {report.by}", first.axis(column), first.target_axis, layers, caption),
-        )
+    features = first.numeric_features
+    if len(features) == 1 and all(each.numeric_features == features for each in shown.values()):
+        (column,) = features
+        layers, title = list(_group_curves(shown, column)), f"The fit by {report.by}"
+        figures.insert(0, single("fit", title, first.axis(column), first.target_axis, layers, caption))
     return tuple(figures)
+
+
+def _group_curves(shown: Mapping[str, Shown], column: str) -> Iterator[Layer]:
+    for number, (name, each) in enumerate(shown.items()):
+        step = math.ceil(each.chunk.size * len(shown) / _POINTS_OF_GROUPS)
+        yield Points(each.data(column)[::step], each.rates[::step], number)
+        yield replace(each.curve(column, name), tone=number)
