@@ -8,13 +8,9 @@ from functools import reduce
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-
-from regcli.arrays import Ints
 from regcli.data.batch import Batch, Kind
 from regcli.data.columns import tally_of
 from regcli.data.convert import Converted, Findings, Plan
-from regcli.data.fingerprints import fingerprints
 from regcli.data.opening import open_source
 from regcli.data.reading import Reading, Resources, checked
 from regcli.data.schema import Schema
@@ -137,10 +133,6 @@ class Table:
             return transform(rows.batch, rows.text)
 
         return self._stream_tidy(work) if tidy else self._stream_as_written(work)
-
-    def fingerprints(self) -> Ints:
-        """A 128-bit hash of each row's tidy cells, as (rows, 2) uint64."""
-        return np.concatenate(list(self.stream_text(lambda _, text: fingerprints(text), tidy=True)))
 
     @property
     def strays(self) -> Mapping[str, Stray]:

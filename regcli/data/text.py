@@ -92,7 +92,8 @@ class Text:
         return DataError(f"{self.name}, line {self.line(offset)}: {problem}")
 
     def unclosed_quote(self, offset: int) -> DataError:
-        return self.error(offset, 'a quote opens here and is not closed. Close it, or write it twice ("").')
+        problem = f"a quote opens here and is not closed within its row, of at most {MAX_ROW_BYTES >> 20} MB."
+        return self.error(offset, f'{problem} Close it, or write it twice ("").')
 
     def too_long(self, offset: int) -> DataError:
         return self.error(offset, f"the row is longer than the limit of {MAX_ROW_BYTES >> 20} MB.")

@@ -11,6 +11,8 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakSet
 
+import numpy as np
+
 from regcli import progress
 from regcli.data.convert import Converted, Findings, Plan
 from regcli.data.reading import Resources
@@ -19,6 +21,7 @@ from regcli.data.store import Store
 
 T = TypeVar("T")
 
+_REUSED_BYTES = 30 << 20
 _MOST_THREADS = 16  # past this the GIL gives back nothing for the memory
 
 
@@ -44,6 +47,9 @@ def in_order(tasks: Iterable[Callable[[], T]], jobs: int) -> Generator[T, None, 
         return
     from threadpoolctl import threadpool_limits
 
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse, and does not hand each
+    # batch's arrays back to the kernel to be faulted in again. The block is never touched.
+    np.empty(_REUSED_BYTES, np.uint8)
     pool, pending = ThreadPoolExecutor(jobs), deque[Future[T]]()
     with threadpool_limits(1, user_api="blas"):
         try:

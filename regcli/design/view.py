@@ -72,6 +72,14 @@ class Chunk:
         labels = {name: Labels(column.codes[chosen], column.values) for name, column in self.labels.items()}
         return Chunk(self.index[chosen], self.positions, self.matrix.take(chosen, axis=1), labels)
 
+    def compacted(self) -> Chunk:
+        """Without the labels that its rows do not have, which for an id are nearly all of its batch's."""
+        labels = {}
+        for column, own in self.labels.items():
+            used, codes = np.unique(np.append(-1, own.codes), return_inverse=True)
+            labels[column] = Labels(codes[1:] - 1, [own.values[code] for code in used[1:].tolist()])
+        return replace(self, labels=labels)
+
     def with_numbers(self, changed: Mapping[str, Floats]) -> Chunk:
         if not changed:
             return self
@@ -124,7 +132,7 @@ class View:
         return self.where(lambda chunk: rows[chunk.index])
 
     def complete(self, columns: Sequence[str]) -> View:
-        return self.where(lambda chunk: ~chunk.missing(columns))
+        return self.where(lambda chunk: ~chunk.missing(columns)) if columns else self
 
     def head(self) -> View:
         return replace(self, every=0)
@@ -154,7 +162,7 @@ class View:
         some = (
             self if count <= most else self.where(lambda chunk: row_noise(chunk.index, seed) < most / count)
         )
-        return concatenated(some.collect(lambda chunk: chunk))
+        return concatenated(some.collect(Chunk.compacted))
 
     def collect(self, transform: Callable[[Chunk], T]) -> list[T]:
         """One result a batch, in order. Unlike `stream`, it runs on a cluster too."""

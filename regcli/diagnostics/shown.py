@@ -54,7 +54,7 @@ class Shown:
             most = self._most
             pieces = view.where(lambda chunk: (key(chunk) >= low) & (key(chunk) <= high))
             chunk = concatenated(
-                pieces.collect(lambda chunk: chunk.take(key(chunk).argsort(kind="stable")[:most]))
+                pieces.collect(lambda chunk: chunk.take(key(chunk).argsort(kind="stable")[:most]).compacted())
             )
         return chunk.take(key(chunk).argsort(kind="stable")[: self._most if self.is_sample else None])
 

@@ -1,13 +1,15 @@
 """How the values of each column are spread, from every row."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from regcli.arrays import Floats, Ints
+from regcli.data import arrow
+from regcli.data.fingerprints import fingerprints
 from regcli.design.preparation import iqr_fences
 from regcli.design.profile import NumberFacts, Profile
 from regcli.design.view import Chunk, View
@@ -117,5 +119,5 @@ def _keys(chunk: Chunk, name: str) -> Ints:
         return (values[~np.isnan(values)] + 0.0).view(np.uint64)  # adding zero turns -0 into 0
     labels = chunk.labels[name]
     used = np.flatnonzero(np.bincount(labels.codes + 1)[1:]).tolist()
-    digests = (hashlib.blake2s(labels.values[code].encode(), digest_size=8).digest() for code in used)
-    return np.frombuffer(b"".join(digests), np.uint64)
+    cells = arrow.strings([labels.values[code] for code in used])
+    return fingerprints(pa.Table.from_arrays([cells], [name]))[:, 0] if used else np.empty(0, np.uint64)

@@ -6,17 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
-from regcli.data.batch import Labels
 from regcli.design.findings import reason_to_leave_out
 from regcli.design.profile import Profile
 from regcli.design.roles import Roles
 from regcli.design.terms import Variable
-from regcli.design.view import Chunk, View, concatenated
+from regcli.design.view import Chunk, View
 from regcli.exploration.groups import Grouping, groupings_of
 from regcli.exploration.shapes import Shape, distinct_counts, shapes_of
-from regcli.numerics.rows import row_noise
 from regcli.report.explore import ColumnType
 
 SAMPLE_ROWS = 50_000  # a rank correlation is then within about 0.005
@@ -40,8 +36,7 @@ class Survey:
     def of(view: View, roles: Roles, profile: Profile, variables: Sequence[Variable], seed: int) -> Survey:
         by_name = {variable.column: variable for variable in variables}
         size = min(SAMPLE_ROWS, max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // len(by_name)))
-        chosen = view.where(lambda chunk: row_noise(chunk.index, seed) * profile.rows < size)
-        sample = concatenated(chosen.collect(_without_unused_labels))
+        sample = view.sampled(profile.rows, size, seed)
         groupings = groupings_of(
             profile, [name for name in by_name if name in profile.labels or roles.kinds[name] != "date"]
         )
@@ -84,13 +79,3 @@ class Survey:
         distinct = self.distinct[name][0]
         repeats = distinct <= FEW_LABELS or 3 * distinct <= self.profile.filled(name) or not variable.is_text
         return "category" if repeats and not self.profile.labels[name].too_many else "text"
-
-
-def _without_unused_labels(chunk: Chunk) -> Chunk:
-    """Or else a sample of a column of ids would keep every one of them."""
-    labels = {}
-    for name, column in chunk.labels.items():
-        used = np.unique(column.codes[column.codes >= 0])
-        codes = np.where(column.codes < 0, -1, np.searchsorted(used, column.codes))
-        labels[name] = Labels(codes, [column.values[code] for code in used.tolist()])
-    return chunk.with_labels(labels)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from regcli.arrays import Floats, Ints
 from regcli.design.blueprint import Blueprint
+from regcli.design.terms import FUNCTIONS, Variable
 from regcli.design.view import View
 from regcli.fitting.sample import Design, Sample, row_maker
 from regcli.numerics.matrix import Gram
@@ -43,22 +44,18 @@ class Ledger:
         )
 
     def products_of(self, rows: Rows) -> ByPart:
-        if PART not in rows.extras:
-            return {0: self._products(rows)}
-        parts = rows.extras[PART]
-        order = np.argsort(parts, kind="stable")
-        pieces = np.split(order, np.flatnonzero(np.diff(parts[order])) + 1)
-        return {int(parts[piece[0]]): self._products(rows.take(piece)) for piece in pieces if len(piece)}
-
-    def _products(self, rows: Rows) -> Products:
         both = rows.x.beside(rows.targets - self._shift[:, None])
         both = both if self.change is None else both.recombined(self.change)
-        jacobians = [
-            _log_jacobian(y.function, values)
-            for y, values in zip(self.blueprint.formula.targets, rows.targets, strict=True)
-        ]
-        log_weights = 0 if rows.weights is None else np.log(rows.weights).sum() / 2
-        return both.gram(rows.weights), rows.size, np.array(jacobians) + log_weights
+        both = both if rows.weights is None else both.scaled(np.sqrt(rows.weights))
+        logs = _log_scales(self.blueprint.formula.targets, rows)
+        if PART not in rows.extras:
+            return {0: (both.gram(), rows.size, logs.sum(axis=1))}
+        parts = rows.extras[PART]
+        order = np.argsort(parts.astype(np.int16), kind="stable")  # small integers get a radix sort
+        pieces = np.split(order, np.flatnonzero(np.diff(parts[order])) + 1) if rows.size else []
+        return {
+            int(parts[at[0]]): (both.take_rows(at).gram(), len(at), logs[:, at].sum(axis=1)) for at in pieces
+        }
 
     def filled(self, design: Design) -> Ledger:
         return replace(self, products=design.scan(self.products_of, merge_parts))
@@ -125,11 +122,14 @@ def merge_parts(left: ByPart, right: ByPart) -> ByPart:
     return {**left, **{part: add(left[part], own) if part in left else own for part, own in right.items()}}
 
 
-def _log_jacobian(function: str, transformed: Floats) -> float:
-    if function == "sqrt":
-        with np.errstate(divide="ignore"):
-            return -float(np.log(2 * transformed).sum())
-    return -float(transformed.sum()) if function in ("log", "log1p") else 0.0
+def _log_scales(targets: Sequence[Variable], rows: Rows) -> Floats:
+    """What each row's weight, and the Jacobian of each target's function, add to the log-likelihood."""
+    logs = np.zeros_like(rows.targets)
+    for own, target, values in zip(logs, targets, rows.targets, strict=True):
+        if target.function in FUNCTIONS:
+            with np.errstate(divide="ignore"):
+                own -= np.log(2 * values) if target.function == "sqrt" else values
+    return logs if rows.weights is None else logs + np.log(rows.weights) / 2
 
 
 def summarise(

@@ -121,7 +121,8 @@ def _choose_rows(
     view: View, recoding: Recoding, found: Survey, columns: Columns, ahead: Foresight
 ) -> _ChosenRows:
     roles, options = columns.roles, ahead.options
-    train = usable = usable_rows(view, columns.required, roles.weights, roles.exposure)
+    gappy = [column for column in columns.required if found.whole.filled(column) < found.whole.rows]
+    train = usable = usable_rows(view, gappy, roles.weights, roles.exposure)
     test, held_out, duplicates = None, 0, 0
     if options.test_size or options.dedupe:
         excluded = roles.names.several(options.exclude)
@@ -136,7 +137,7 @@ def _choose_rows(
     trained = prepared.profile.rows
     weighted = usable.count() if options.outliers == "drop" else trained + held_out + duplicates
     has_zeros = roles.weights and found.whole.number(roles.weights).low == 0
-    complete = view.complete(columns.required).count() if has_zeros else weighted
+    complete = view.complete(gappy).count() if has_zeros else weighted
     attrition = Attrition(found.whole.rows, complete, weighted, held_out, duplicates, trained)
     return _ChosenRows(train, test, prepared, guessed, attrition)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,7 +23,7 @@ from regcli.options import Options
 
 _UNSETTLED = ("constant", "mostly_missing", "leak", "degree_capped")  # notes that later rows may overturn
 _NEAR_CENTRE = 4.0  # spreads, over the degree squared: a guessed centre this near costs no digits
-_NEAR_SPREAD = 16.0
+_NEAR_SPREAD = 12  # doublings, over the degree: a sorted column's first batch is far narrower than the whole
 _WIDEST_TRIAL = 600  # beyond it, trying the first batch's conditioning costs more than keeping the batches
 
 
@@ -43,12 +44,12 @@ class Survey:
         """The guessed ones, if they suit all the rows."""
         if self.ledger is None:
             return {}
-        blueprint = self.ledger.blueprint
-        reach = _NEAR_CENTRE / blueprint.formula.degree**2
+        blueprint, degree = self.ledger.blueprint, self.ledger.blueprint.formula.degree
+        reach = _NEAR_CENTRE / degree**2
         for variable, guessed in blueprint.scalings.items():
             true = Scaling.of(variable, profile.number(variable.column))
             is_near = abs(guessed.centre - true.centre) <= reach * true.spread
-            if not (is_near and 1 / _NEAR_SPREAD <= guessed.spread / true.spread <= _NEAR_SPREAD):
+            if not (is_near and abs(math.log2(guessed.spread / true.spread)) * degree <= _NEAR_SPREAD):
                 return {}
         return blueprint.scalings
 

@@ -13,6 +13,7 @@ import pytest
 
 from regcli import progress
 from regcli.data.blocks import Block
+from regcli.data.fingerprints import fingerprints
 from regcli.data.reading import Resources
 from regcli.data.table import Retyped, Stray, open_table
 from regcli.errors import DataError, UsageError
@@ -171,7 +172,8 @@ def test_fingerprints_are_equal_exactly_for_equal_rows(write):
     rows = [tuple(rng.choice(["", "a", "b", "ab", "a" * 8, "a" * 9], 3)) for _ in range(2000)]
     rows = [row for row in rows if any(row)]
     with open_table(write("p,q,r\n" + "".join(",".join(row) + "\n" for row in rows))) as table:
-        prints = list(map(tuple, table.fingerprints().tolist()))
+        batches = table.stream_text(lambda _, text: fingerprints(text), tidy=True)
+        prints = list(map(tuple, np.concatenate(list(batches)).tolist()))
     assert len(set(prints)) == len(set(rows)) == len(set(zip(prints, rows, strict=True)))
 
 
