@@ -42,9 +42,11 @@ def fit(data: Data, **options: Any) -> FitReport:
 
 
 @overload
-def diagnose(data: list[Path] | tuple[Path, ...], **options: Any) -> Sequence[FileOutcome]: ...  # type: ignore[overload-overlap]
+def diagnose(data: Path, **options: Any) -> DiagnoseReport: ...
 @overload
-def diagnose(data: Data, **options: Any) -> DiagnoseReport: ...
+def diagnose(data: list[Path] | tuple[Path, ...], **options: Any) -> Sequence[FileOutcome]: ...
+@overload
+def diagnose(data: pd.DataFrame, **options: Any) -> DiagnoseReport: ...
 def diagnose(data: Any, **options: Any) -> Any:
     """Check a model's assumptions. A list of paths gives one outcome for each."""
     return _run("diagnose", data, options)

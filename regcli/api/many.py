@@ -18,8 +18,6 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from regcli.api.files import write_reports, write_text
 from regcli.api.running import run_one
 from regcli.data.output import refuse_overwrite
@@ -110,7 +108,7 @@ def _in_parallel(pending: Sequence[FileOutcome], options: Options) -> Iterator[F
     if options.wants_figures:
         preload()
     others = set(multiprocessing.active_children())
-    with threadpool_limits(1), multiprocessing.get_context("fork").Pool(workers, _leave_interrupts) as pool:
+    with multiprocessing.get_context("fork").Pool(workers, _leave_interrupts) as pool:
         started = set(multiprocessing.active_children()) - others
         results = pool.imap(partial(_one, options.but(jobs=cores // workers)), pending)
         yield from (_next_outcome(results, started) for _ in pending)

@@ -5,7 +5,10 @@ from __future__ import annotations
 import importlib
 import os
 from dataclasses import replace
+from functools import cache
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 from regcli.api.files import check_outputs, write_files
 from regcli.api.gates import parse_rule
@@ -21,11 +24,19 @@ def run(command: str, data: Any, options: Options, model: Any = None) -> Any:
     check_outputs(options, [*(data if is_many else [data]), model])
     for rule in options.require:
         parse_rule(rule)
-    if is_many:
-        from regcli.api.many import diagnose_many
+    # Batches are what runs in parallel. BLAS's own threads spin whenever another process wants a core.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        if is_many:
+            from regcli.api.many import diagnose_many
 
-        return diagnose_many(data, options)
-    return run_one(command, data, options, model)
+            return diagnose_many(data, options)
+        return run_one(command, data, options, model)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    importlib.import_module("numpy")  # only the libraries that are loaded are found
+    return ThreadpoolController()
 
 
 def run_one(command: str, data: Any, options: Options, model: Any = None) -> Any:

@@ -12,6 +12,7 @@ import click
 
 from regcli import __version__
 from regcli.cli.flags import PATH, Commands, Subcommand
+from regcli.errors import DataError
 
 _INTERRUPTED = 130
 
@@ -131,6 +132,9 @@ def main() -> None:
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
         status = _INTERRUPTED
+    except OSError as error:  # in printing the help
+        click.echo(f"Error: {error.strerror}.", err=True)
+        status = DataError.exit_code
     except SystemExit as stop:
         status = stop.code
     for stream in (sys.stdout, sys.stderr):
@@ -143,6 +147,7 @@ def main() -> None:
 def _prepare_process() -> None:
     # Importing makes many objects and no garbage, and arrays are freed by their reference counts.
     gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would be started only to be left idle
     # Unwinding removes half-written files. Under nohup a hang-up stays ignored.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) != signal.SIG_IGN:

@@ -147,7 +147,7 @@ def _apart(name: str, added: Collection[str], columns: Collection[str]) -> str:
 def _renamed_notes(written_as: dict[str, str]) -> Iterator[Note]:
     for name, new in written_as.items():
         if new != name:
-            yield Note("renamed", f"The input's own {name} column is written as {new}.", (name,))
+            yield Note("renamed_columns", f"The input's own {name} column is written as {new}.", (name,))
 
 
 def _unscored_notes(table: Table, names: ColumnNames, equations: Sequence[Equation]) -> Iterator[Note]:

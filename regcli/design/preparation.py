@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
 from regcli.arrays import Floats, Mask
 from regcli.data.batch import Labels
 from regcli.data.cells import MISSING_MARKERS
-from regcli.design.profile import Profile, label_counts, profile_of, sorted_levels
+from regcli.design.profile import NumberFacts, Profile, label_counts, profile_of, sorted_levels
 from regcli.design.view import Chunk, View
+from regcli.errors import DataError
+from regcli.limits import MAX_MAGNITUDE
 from regcli.numerics.order import quantiles
 from regcli.options import Options
+
+T = TypeVar("T")
 
 _FENCE = 1.5  # interquartile ranges beyond the quartiles
 
@@ -85,10 +90,13 @@ class Adjustment:
         return inside
 
     def limited_to(self, columns: Collection[str]) -> Adjustment:
-        parts = {
-            name: _only(getattr(self, name), columns) for name in ("fences", "fills", "label_fills", "scales")
-        }
-        return Adjustment(clips=self.clips, **parts)
+        return Adjustment(
+            fences=_only(self.fences, columns),
+            clips=self.clips,
+            fills=_only(self.fills, columns),
+            label_fills=_only(self.label_fills, columns),
+            scales=_only(self.scales, columns),
+        )
 
     def _adjusted(self, column: str, values: Floats) -> Floats:
         if self.clips and column in self.fences:
@@ -135,7 +143,12 @@ def learn_adjustment(rows: View, columns: Predictors, options: Options) -> tuple
         )
     if options.scale:
         profile = profile_of(rows.then(adjustment.apply))
-        adjustment = replace(adjustment, scales=_scales(profile, columns.scalable, options.scale))
+        scales = {
+            column: _scale(column, profile.number(column), options.scale)
+            for column in columns.scalable
+            if profile.filled(column)
+        }
+        adjustment = replace(adjustment, scales=scales)
     return adjustment, rows
 
 
@@ -145,11 +158,9 @@ def iqr_fences(first_quartile: float, third_quartile: float) -> tuple[float, flo
 
 
 def _quantiles(rows: View, columns: Sequence[str], probabilities: Sequence[float]) -> list[list[float]]:
-    return (
-        quantiles(rows.scan, lambda chunk: list(chunk.block(columns)), probabilities).tolist()
-        if columns
-        else []
-    )
+    if not columns:
+        return []
+    return quantiles(rows.scan, lambda chunk: list(chunk.block(columns)), probabilities).tolist()
 
 
 def _fences(rows: View, columns: Sequence[str]) -> dict[str, tuple[float, float]]:
@@ -177,17 +188,16 @@ def _commonest_labels(rows: View, columns: Sequence[str]) -> dict[str, str]:
     return {name: max(sorted_levels(tally), key=tally.__getitem__) for name, tally in counts.items() if tally}
 
 
-def _scales(profile: Profile, columns: Sequence[str], method: str) -> dict[str, tuple[float, float]]:
-    scales = {}
-    for column in columns:
-        facts = profile.number(column)
-        if facts.high > facts.low:
-            scales[column] = (
-                (facts.mean, facts.sd) if method == "standard" else (facts.low, facts.high - facts.low)
-            )
-        elif facts.count:
-            scales[column] = (facts.low, 1.0)
-    return scales
+def _scale(column: str, facts: NumberFacts, method: str) -> tuple[float, float]:
+    if facts.high == facts.low:
+        return facts.low, 1.0
+    span = facts.high - facts.low
+    if not 1 / MAX_MAGNITUDE < span < MAX_MAGNITUDE:
+        raise DataError(
+            f"{column!r} runs from {facts.low:g} to {facts.high:g}, and --scale needs a range between "
+            f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}. Change its unit, or --exclude it."
+        )
+    return (facts.mean, facts.sd) if method == "standard" else (facts.low, span)
 
 
 def _relabelled(labels: Labels, rename: Callable[[str], str | None]) -> Labels:
@@ -203,5 +213,5 @@ def _filled(labels: Labels, fill: str) -> Labels:
     return Labels(np.where(labels.codes < 0, values.index(fill), labels.codes), values)
 
 
-def _only(by_column: Mapping[str, object], columns: Collection[str]) -> dict:
+def _only(by_column: Mapping[str, T], columns: Collection[str]) -> dict[str, T]:
     return {column: value for column, value in by_column.items() if column in columns}

@@ -13,6 +13,7 @@ from regcli.limits import MAX_DESIGN_COLUMNS
 T = TypeVar("T")
 
 _DOUBLE = "<f8"
+_LARGEST = 1e150  # the square of more overflows, and no fit reaches it
 
 
 def require(holds: object, part: str) -> None:
@@ -47,7 +48,8 @@ def pair(value: Any) -> tuple[float, float]:
 
 def array(value: Any, shape: tuple[int, ...]) -> Floats:
     values = np.array(value)
-    require(values.dtype.kind in "if" and values.shape == shape and np.isfinite(values).all(), "coefficients")
+    require(values.dtype.kind in "if" and values.shape == shape, "coefficients")
+    require((np.abs(values) < _LARGEST).all(), "coefficients")
     return values.astype(float)
 
 

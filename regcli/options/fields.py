@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ CHECKS = (
 LISTS_IN_COMPARE = ("formula", "degree", "model", "solver")
 # These say what to do with a result, so a suggested command leaves them out.
 _RESULT_GROUPS = ("Output", "Gates")
+_NOT_FILES = {"stdin": "-", "the DataFrame": "FILE"}
 
 
 @dataclass(frozen=True)
@@ -203,12 +205,19 @@ class Options:
 
     def command_line(self, command: str, file: str) -> str:
         """A shell command that repeats these options, a spec file's included, and writes no file."""
-        words = ["regcli", command, f"./{file}" if file.startswith("-") and file != "-" else file]
+        words = ["regcli", command, _as_argument(file)]
         for name, value in self.given():
             flag = FLAGS[name]
             if command in flag.commands and flag.group not in _RESULT_GROUPS and name not in ("spec", "jobs"):
                 words += _words(f"-{flag.short}" if flag.short else flag_name(name), value)
         return shlex.join(words)
+
+
+def _as_argument(file: str) -> str:
+    """From a table's name in a report."""
+    if file in _NOT_FILES and not os.path.exists(file):
+        return _NOT_FILES[file]
+    return f"./{file}" if file.startswith("-") and file != "-" else file
 
 
 def _words(flag: str, value: Any) -> list[str]:

@@ -70,6 +70,8 @@ def _several(name: str, given: Any) -> tuple[Any, ...]:
         given = _one(name, given, values.assignments_of)
     is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
     items = list(given) if is_list else [given]
+    if name == "features" and not items:  # which would otherwise mean every column
+        raise UsageError("The list of features is empty. For the mean alone, use the formula 'y ~ 1'.")
     # Column names may hold commas, so they are split later, against the file's own names.
     if split := values.words if flag.choices or name == "degree" else values.SPLITTERS.get(name):
         items = [part for item in items for part in (split(item) if isinstance(item, str) else [item])]
