@@ -133,7 +133,7 @@ def test_findings(run):
     assert noted(report, "leak") == [("tax", "net")]
     assert noted(report, "identifier") == [("id",)]
     assert noted(report, "sentinel") == [("damp",)]
-    assert noted(report, "unreadable") == [("rooms",)]
+    assert noted(report, "stray_text") == [("rooms",)]
     assert noted(report, "likely_category") == [("season",)]
     assert ("area", "square feet") in noted(report, "collinear")
     assert "area" in noted(report, "skewed")[0]

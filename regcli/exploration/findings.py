@@ -37,7 +37,7 @@ def findings(
     sentinels = [] if options.keep_sentinels else sentinel_notes(profile, survey.varying("number"))
     return [
         *_leaking(leaks),
-        *(Note("unreadable", problem, (name,)) for name, problem in unreadable(survey).items()),
+        *(Note("stray_text", problem, (name,)) for name, problem in unreadable(survey).items()),
         *(replace(note, message=f"{note.message} The figures here include it.") for note in sentinels),
         *_left_out({name: reason for name, reason in survey.reasons.items() if name != target}),
         *_missing_rows(survey),
