@@ -72,7 +72,7 @@ def _defaults(table: Table, shared: Options) -> Iterator[tuple[str, dict[str, An
         counts = ("poisson",) if facts.details.whole and facts.low >= 0 else ()
         tries |= {kind: {"model": kind} for kind in ("ridge", "lasso", "huber", *counts)}
     else:
-        tries["penalised"] = {**plain, "alpha": shared.alpha or "auto"}
+        tries["penalised"] = {**plain, "alpha": shared.alpha or "auto", "l1_ratio": shared.l1_ratio or 0.0}
     for name, own in tries.items():
         if _goes_together(_applied(shared, {"model": CLASSIFIERS[0], **own})):
             yield name, own

@@ -10,14 +10,14 @@ from regcli.errors import listing
 from regcli.fitting.scoring import SCORE_NAMES
 from regcli.fitting.validation import Validation, simplest_within_one_error
 from regcli.notes import Note
-from regcli.options.fields import CLASSIFIERS, DESCENTS
+from regcli.options.fields import CLASSIFIERS
 from regcli.report.compare import Candidate
 from regcli.report.fit import Scores
 
 _OVERFIT_RATIO = 1.5  # of held-out to training loss
 _EXACT_R2 = 1 - 1e-12
 
-Complexity = tuple[float, bool, bool]
+Complexity = tuple[float, bool, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,8 @@ class _Standard:
         is_overtaken = train < self.value(self.least.train) and held_out > self.limit
         ratio = _OVERFIT_RATIO**0.5 if self.score == "rmse" else _OVERFIT_RATIO
         # Forward in time, a gap may only mean that the times have changed.
-        return is_overtaken or (held_out > ratio * train and "forward" not in cv.method)
+        has_gap = held_out - (cv.std_error or 0) > ratio * train and "forward" not in cv.method
+        return is_overtaken or has_gap
 
     def reason(self, chosen: Candidate) -> str:
         measure, own = f"held-out {SCORE_NAMES[self.score]}", self.value(chosen.cv)
@@ -101,10 +102,7 @@ class _Standard:
 
 
 def _complexity(candidate: Candidate) -> Complexity:
-    """Fewer coefficients; then a plain fit with its ordinary tests; then an exact solver."""
+    """Fewer coefficients; then a plain fit with its ordinary tests; then the nearest to its optimum."""
     is_plain = candidate.kind in ("ols", *CLASSIFIERS) and candidate.alpha is None
-    return (
-        candidate.parameters or 0,
-        not is_plain,
-        candidate.solver is not None and candidate.solver.name in DESCENTS,
-    )
+    distance = candidate.solver.distance if candidate.solver else None
+    return candidate.parameters or 0, not is_plain, -1 if distance is None else distance

@@ -22,7 +22,7 @@ from regcli.options import Options
 from regcli.report.fit import SolverInfo
 
 _NEGLIGIBLE = 1e-7  # of a direction's largest entry
-_CONSTANT = 1e-13  # of a column's length: a spread below it is rounding
+_CONSTANT = 1e-8  # of a column's length: a spread below it is rounding
 
 
 def maximum_likelihood(sample: Sample, kind: str, final: bool) -> Estimate:
@@ -62,8 +62,8 @@ def _separation(sample: Sample, kind: str, direction: Floats) -> str:
         else f"the classes of {blueprint.formula.targets[0].column}"
     )
     return (
-        f"Separation: {names} separates {outcome}, perfectly or in part, so the best estimate is infinite. "
-        "Add a penalty with --alpha 0.01, or leave the term out."
+        f"Separation: {names} separate{'s' * (len(columns) < 2)} {outcome}, perfectly or in part, "
+        "so the best estimate is infinite. Add a penalty with --alpha 0.01, or leave the term out."
     )
 
 
@@ -76,7 +76,8 @@ def standardiser(summary: Summary, intercept: bool, from_plain: Floats | None = 
     root, basis = summary.root[:width, :width], np.eye(width) if from_plain is None else from_plain
     columns = root if from_plain is None else root @ basis
     spreads, unit = lengths(columns[first:]), root[0, 0] if intercept else summary.count**0.5
-    varies = spreads > _CONSTANT * lengths(columns)
+    # Working columns are of about unit size over all the rows, even those that are zero in these.
+    varies = spreads > _CONSTANT * np.maximum(lengths(root), unit)[first:] @ np.abs(basis[first:])
     basis = basis * np.divide(unit, spreads, out=np.zeros(width), where=varies)
     if intercept:
         basis[0] = np.append(1, -root[0, 1:] @ basis[1:, 1:] / root[0, 0])

@@ -31,6 +31,7 @@ _MOST_ALPHAS = 100
 _FEWEST_ALPHAS = 25  # where each costs passes over the rows, or large systems to solve
 _PATH_CELLS = 5_000  # alphas times columns
 _FEWEST_ROWS_TO_TUNE = 3
+_INNER_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,9 @@ def penalised_fit(training: Training, formula: Formula, kind: str, options: Opti
     wants_path = final and options.wants_figures
     alphas = problem.alphas() if wants_path or not isinstance(alpha, float) else np.empty(0)
     if not isinstance(alpha, float):
-        losses, errors, method = _cross_validated(problem, training, formula, alphas)
+        losses, errors, method = _cross_validated(
+            problem, training, alphas, None if final else _inner_folds(problem, training)
+        )
         alpha = float(alphas[np.nanargmin(losses)])
         notes = (Note("tuned", f"Chose alpha = {alpha:.4g}, which has the least error over {method}."),)
     estimate = replace(_at(problem, kind, alpha), notes=notes)
@@ -139,16 +142,23 @@ def _at(problem: _Problem, kind: str, alpha: float) -> Estimate:
     return Estimate(kind, sample, coefficients, alpha=alpha, l1_ratio=problem.l1_ratio, solver=solver)
 
 
+def _inner_folds(problem: _Problem, training: Training) -> int | None:
+    """For tuning within a fold: fewer than usual, unless summaries are at hand or the rows are few."""
+    is_at_hand = problem.family is GAUSSIAN and training.parts is not None
+    is_few = training.setup.roles.group or training.count < _INNER_FOLDS**2
+    return None if is_at_hand or is_few else _INNER_FOLDS
+
+
 def _cross_validated(
-    problem: _Problem, training: Training, formula: Formula, alphas: Floats
+    problem: _Problem, training: Training, alphas: Floats, folds: int | None
 ) -> tuple[Floats, Floats, str]:
     """The mean held-out loss at each alpha, its standard error, and how the folds were made."""
     if problem.sample.summary.count < _FEWEST_ROWS_TO_TUNE:
         raise DataError(
             f"{counted(problem.sample.summary.count, 'row')} cannot tune a penalty. Give --alpha a number."
         )
-    partition, splits = training.splits(None, exact=False)
-    sums, masses = [], []
+    partition, splits = training.splits(folds, exact=False)
+    formula, sums, masses = problem.sample.blueprint.formula, [], []
     with task("Tuning alpha", partition.count) as advance:
         for split in splits:
             assert split.held_share is not None

@@ -26,7 +26,7 @@ MOST_HALVINGS = 40
 PILOT_ITERATIONS = 12  # a pilot that needs more is probably separated
 PILOT_SHARE = 10  # a tenth of the rows leaves about three passes over all of them
 PILOT_ROWS = 10_000  # fewer save nothing
-LOOKAHEAD = 16  # alphas predicted from one pass
+LOOKAHEAD = 6  # alphas predicted from one pass
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from regcli.arrays import Floats, Ints, Mask
 KKT_TOLERANCE = 1e-12  # of the size of the gradient's terms: a little above their rounding
 DAMPING = 1e-13  # lets a singular system be solved; the next step removes its effect
 STACK_CELLS = 50_000  # linear systems are solved together while they fit in cache
+FEW_ROWS_A_COLUMN = 5  # with no more, the least penalties only overfit, and are the slowest to solve
 RIDGE_TOP = 1e3  # times a column's variance: leaves a thousandth of its coefficient
 
 
@@ -86,7 +87,7 @@ def alpha_grid(
     reduced, pull, _, _ = _without_free(gram, moment, free)
     if not pull.any():
         return np.geomspace(RIDGE_TOP, 1 / RIDGE_TOP, count)
-    depth = 1e-4 if rows > len(moment) else 1e-3  # with few rows, less penalty only interpolates them
+    depth = 1e-4 if rows > FEW_ROWS_A_COLUMN * len(moment) else 1e-3
     ranges = []
     if l1_ratio > 0:
         ranges.append(np.abs(pull).max() / l1_ratio * np.array([1, depth]))

@@ -43,7 +43,12 @@ def _cholesky(gram: Floats, least: Floats) -> Floats:
             whole = np.linalg.cholesky(gram).T
             if (whole.diagonal() ** 2 > least).all():
                 return whole
-    if len(live):
+    if len(gram) <= _SMALL:
+        for at in live:
+            rest = gram[at, at:] - root[:at, at] @ root[:at, at:]
+            if rest[0] > least[at]:
+                root[at, at:] = rest / np.sqrt(rest[0])
+    elif len(live):
         half = len(gram) // 2
         root[:half, :half] = top = _cholesky(gram[:half, :half], least[:half])
         kept = np.flatnonzero(top.diagonal())

@@ -81,6 +81,27 @@ def test_a_tuned_alpha_has_the_least_held_out_loss(model, target, estimator, los
     assert held_out(alpha) <= 1.0001 * min(held_out(alpha * factor) for factor in (0.1, 0.5, 2, 10))
 
 
+@pytest.mark.parametrize("twin", [0, 1e-6], ids=["one pass", "refined"])
+def test_a_column_constant_in_a_fold_does_not_spoil_the_tuning(twin):
+    data = DATA[:60].assign(
+        rare=lambda rows: (rows.index == 7) * 517.3,
+        h=lambda rows: rows.h.mask(rows.index == 9, "lone"),
+        c=lambda rows: rows.a + twin * rows.c if twin else rows.c,
+    )
+    x = design(data, "a", "c", "b", "h", "rare")
+
+    def held_out(alpha):
+        total = 0
+        for train, held in shuffled_splits(data, 10):
+            live = np.append(True, np.ptp(x[train.index, 1:], axis=0) > 0)
+            b = penalised(net(alpha, 0, len(train)), x[train.index][:, live][:, 1:], train.y)
+            total += np.sum((held.y - x[held.index][:, live] @ b) ** 2)
+        return total
+
+    alpha = regcli.fit(data, formula="y ~ a + c + b + h + rare", model="ridge").model.alpha
+    assert held_out(alpha) <= 1.001 * min(map(held_out, (0.01, 0.1, 0.3, 1, 10)))
+
+
 def glm(model, weights, **options):
     target, family, more = GLMS[model]
     report = regcli.fit(
@@ -93,7 +114,7 @@ def glm(model, weights, **options):
 @pytest.mark.parametrize("weights", [None, "w"])
 @pytest.mark.parametrize("model", GLMS)
 def test_generalised_models(model, weights):
-    report, oracle = glm(model, weights)
+    report, oracle = glm(model, weights, se="classical")
     found = report.metrics
     assert [estimates(report), errors(report)] == close([oracle.params, oracle.bse], 1e-6)
     assert column(report.coefficients, "p_value") == close(oracle.pvalues, 1e-5)

@@ -204,7 +204,7 @@ def test_a_quantiles_degree_is_chosen_by_its_own_loss():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 400)
     data = pd.DataFrame({"x": x, "y": x + (0.1 + 3 * x**2) * rng.normal(size=400)})
-    assert regcli.fit(data, target="y", model="quantile", quantile=0.9, degree="auto", cv=3).model.degree > 1
+    assert regcli.fit(data, target="y", model="quantile", quantile=0.9, degree="auto").model.degree > 1
 
 
 def test_selection_earns_no_credit_from_noise():

@@ -164,7 +164,10 @@ def _path_figures(fit: Trained) -> Iterator[Figure]:
         Line(path.alphas, path.coefficients[:, at], tone, path.names[at]) for tone, at in enumerate(named)
     ]
     layers.append(chosen)
-    yield single("path", "Coefficients along the penalty path", x, Axis("coefficient for one SD"), layers)
+    classes = fit.equation.blueprint.classes
+    caption = f"For {classes[-1]} against {classes[0]}." if classes else ""
+    y = Axis("coefficient for one SD")
+    yield single("path", "Coefficients along the penalty path", x, y, layers, caption)
     if path.losses is not None and path.errors is not None:
         band = Band(
             path.alphas, path.losses - path.errors, path.losses + path.errors, label="one standard error"
@@ -181,9 +184,8 @@ def loss_figure(histories: Mapping[str, Sequence[float]]) -> Figure:
         for number, (name, losses) in enumerate(histories.items())
     ]
     caption = "The first point is before any step; each later one is a pass over the rows."
-    return single(
-        "loss", "Loss by iteration", Axis("iteration", "log"), Axis("mean loss", "log"), lines, caption
-    )
+    y = Axis("mean loss", "log" if min(map(min, histories.values())) > 0 else "linear")
+    return single("loss", "Loss by iteration", Axis("iteration", "log"), y, lines, caption)
 
 
 def group_figures(fits: Mapping[str, Trained], report: FitReport) -> tuple[Figure, ...]:
