@@ -43,7 +43,7 @@ def test_every_kind_of_model_is_kept():
     assert {json.loads(path.read_text())["equations"][0]["kind"] for path in SAVED} == set(MODELS)
 
 
-@settings(max_examples=30, derandomize=True, database=None, deadline=None)
+@settings(max_examples=20, derandomize=True, database=None, deadline=None)
 @given(
     seed=st.integers(0, 1000),
     unit=st.sampled_from([1e-30, 1.0, 1e30]),

@@ -17,7 +17,8 @@ OLD = "the old output\n"
 def imported(spawn, line):
     ran = spawn(line, python=["-X", "importtime"])
     assert ran.status == 0
-    return set(re.findall(r"\| +([\w.]+)$", ran.err, re.MULTILINE))
+    modules = set(re.findall(r"\| +([\w.]+)$", ran.err, re.MULTILINE))
+    return modules | {module.partition(".")[0] for module in modules}
 
 
 def wait_for(condition):

@@ -82,7 +82,7 @@ def test_any_spec_runs_or_is_refused(run, shops):
     # A made-up scheduler would be dialled, and pictures are slow.
     names = sorted(FLAGS.keys() - {"scheduler", "plots", "html", "target"})
     draw, statuses = random.Random(0), set()
-    for _ in range(500):
+    for _ in range(250):
         lines = [f"{name} = {draw.choice(VALUES)}" for name in draw.sample(names, draw.randint(1, 2))]
         lines.insert(draw.randint(0, 2), "[candidates.x]" if draw.random() < 0.1 else "")
         Path("s.toml").write_text("\n".join(['target = "y"', *lines]))

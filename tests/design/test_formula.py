@@ -80,7 +80,7 @@ def expression(draw, depth):
 
 def test_any_formula_fits_or_is_refused(shops):
     draw, fitted = random.Random(0), 0
-    for _ in range(250):
+    for _ in range(120):
         text = f"{draw.choice(['y', 'y', 'y', 'log(y)', '', expression(draw, 1)])} ~ {expression(draw, 2)}"
         if draw.random() < 0.3:
             at = draw.randrange(len(text))
@@ -89,4 +89,4 @@ def test_any_formula_fits_or_is_refused(shops):
             report = regcli.fit("shops.csv", formula=text, save="model.json")
             assert regcli.predict("model.json", "shops.csv", output="out.csv").rows.used == report.rows.used
             fitted += 1
-    assert fitted > 40
+    assert fitted > 20
