@@ -155,10 +155,19 @@ def in_memory(source: Bytes) -> BinaryIO:
 
 def piped(path: str) -> Iterator[bytes]:
     if path == "-":
-        yield from iter(lambda: sys.stdin.buffer.read(CHUNK), b"")
+        yield from iter(lambda: _chunk(sys.stdin.buffer), b"")
         return
     with open(path, "rb") as stream:
-        yield from iter(lambda: stream.read(CHUNK), b"")
+        yield from iter(lambda: _chunk(stream), b"")
+
+
+def _chunk(stream: Any) -> bytes:
+    """One system call at a time, so that a signal is acted on even while the writer stalls."""
+    parts, size = [], 0
+    while size < CHUNK and (part := stream.read1(CHUNK - size)):
+        parts.append(part)
+        size += len(part)
+    return b"".join(parts)
 
 
 def compression(source: Bytes) -> str | None:

@@ -207,9 +207,10 @@ def _merged_moments(left: Floats, right: Floats) -> Floats:
 def _unusual(matrix: Floats) -> Floats:
     """Columns whose first rows are whole numbers, few values, or in order."""
     glance = matrix[:, :_GLANCE]
-    steps = np.diff(glance)
-    few = np.count_nonzero(np.diff(np.sort(glance)), axis=1) < FEW_VALUES
-    return few | (glance == np.rint(glance)).all(axis=1) | (steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)
+    ranked = np.sort(glance)
+    few = np.count_nonzero(ranked[:, 1:] != ranked[:, :-1], axis=1) < FEW_VALUES
+    in_order = (glance == ranked).all(axis=1) | (glance == ranked[:, ::-1]).all(axis=1)
+    return few | (glance == np.rint(glance)).all(axis=1) | in_order
 
 
 def _details(column_values: Floats, column: str) -> Details:

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from regcli.errors import UsageError
 from regcli.limits import MAX_DESIGN_COLUMNS
@@ -56,11 +57,11 @@ class Term:
     def of(variable: Variable, power: int = 1) -> Term:
         return Term(((variable, power),))
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
         return tuple(variable for variable, _ in self.factors)
 
-    @property
+    @cached_property
     def categories(self) -> tuple[Variable, ...]:
         return tuple(sorted(variable for variable in self.variables if variable.is_category))
 
@@ -106,11 +107,11 @@ class Formula:
     def all_terms(self) -> tuple[Term, ...]:
         return (INTERCEPT, *self.terms) if self.intercept else self.terms
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term.variables))
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(variable.column for variable in self.variables))
 

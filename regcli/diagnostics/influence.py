@@ -18,6 +18,7 @@ from regcli.numerics.rows import Rows
 from regcli.report.diagnose import Check, InfluenceRow, Status
 
 FLOORS = Floors("Cook's D", warn=0.5, fail=1.0)
+_FEW_ROWS = 150
 _FAR_OUT = 0.5  # leverage
 _KEPT = 100  # of the worst rows by each measure
 _LISTED = 10
@@ -166,7 +167,7 @@ def _status(subject: Subject, row: InfluenceRow) -> Status:
     outlier_p = p_value * subject.count
     if (status := FLOORS.status(outlier_p, distance)) != "pass":
         return status
-    # Skewed predictors often give a sound model a distance over 1, so the row must also fit badly by itself.
-    if distance > FLOORS.fail:
-        return "warn" if p_value < WARN_P / 2 else "note"
-    return "note" if abs(row.dfbetas or 0) > 1 and outlier_p < WARN_P else "pass"
+    # In few rows, skewed predictors often give a sound model a distance over 1: the row must also fit badly.
+    if distance > FLOORS.fail and (subject.count >= _FEW_ROWS or p_value < WARN_P / 2):
+        return "warn"
+    return "note" if distance > FLOORS.warn or (abs(row.dfbetas or 0) > 1 and outlier_p < WARN_P) else "pass"

@@ -52,13 +52,13 @@ def check_constant_variance(subject: Subject, test: ResidualTest | None) -> Chec
             "note", f"{finding}. The errors allow for this, but prediction intervals do not."
         )
     target = steadier_target(subject)
-    cures = [f"modelling {target.name}"] if target else []
+    cures = [f"a target of {target.name}"] if target else []
     cures += [] if subject.options.weights else ["--weights auto"]
     message = (
         f"{finding}, and the classical error of {sizes.slope} is off by a factor of {sizes.error_ratio:.2f}. "
         "HC3 errors allow for this."
     )
-    message += f" It may go with {' or '.join(cures)}." if cures else ""
+    message += f" It may vanish with {' or '.join(cures)}." if cures else ""
     exact = changed(subject, se="hc3", solver="auto", learning_rate=None, batch_size=None, epochs=None)
     return measured.found(status, message, command(subject, changed(subject, se="hc3"), exact))
 

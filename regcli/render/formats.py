@@ -1,21 +1,23 @@
-"""A report, or the outcomes of many files, as text in each format."""
+"""A report, or the outcomes of many files, as text in each format.
+
+Layouts are imported when one is needed, so that JSON and CSV start sooner.
+"""
+
+from __future__ import annotations
 
 import csv
 import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from regcli.data.output import guard_formula
-from regcli.render.document import Document
-from regcli.render.html import as_fragment, as_page
-from regcli.render.latex import as_latex
-from regcli.render.layouts import index_document, report_document
-from regcli.render.markdown import as_markdown
-from regcli.render.plots import Image
-from regcli.render.text import Page, plain
 from regcli.report.base import Report, json_value
-from regcli.report.diagnose import FileOutcome
+
+if TYPE_CHECKING:
+    from regcli.render.document import Document
+    from regcli.render.plots import Image
+    from regcli.report.diagnose import FileOutcome
 
 TEXT_WIDTH = 100
 
@@ -26,6 +28,8 @@ def render(report: Report, format: str, *, images: Sequence[Image] = (), raw_tex
         return json.dumps(report.to_dict(), indent=2, allow_nan=False) + "\n"
     if format == "csv":
         return _csv(_main_table(report), raw_text)
+    from regcli.render.layouts import report_document
+
     return _written(report_document(report), format, images)
 
 
@@ -40,6 +44,8 @@ def render_outcomes(
         return _csv(
             [{"file": report.file, **row} for report in reports for row in _main_table(report)], raw_text
         )
+    from regcli.render.layouts.diagnose import index_document
+
     return _written(index_document(outcomes, links), format)
 
 
@@ -48,15 +54,19 @@ def as_text(report: Report) -> str:
 
 
 def as_notebook_html(report: Report) -> str:
-    return as_fragment(report_document(report))
+    return render(report, "notebook")
 
 
 def _written(document: Document, format: str, images: Sequence[Image] = ()) -> str:
+    from regcli.render import html, latex, markdown, text
+
     if format == "html":
-        return as_page(document, images)
+        return html.as_page(document, images)
     if format == "table":
-        return plain(Page(TEXT_WIDTH).lines(document))
-    return {"markdown": as_markdown, "latex": as_latex}[format](document)
+        return text.plain(text.Page(TEXT_WIDTH).lines(document))
+    return {"notebook": html.as_fragment, "markdown": markdown.as_markdown, "latex": latex.as_latex}[format](
+        document
+    )
 
 
 def _main_table(report: Report) -> list[dict[str, Any]]:

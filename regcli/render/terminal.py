@@ -35,10 +35,15 @@ PLAIN_SPELLINGS = {
 
 
 def show(result: Report | Sequence[FileOutcome], stream: TextIO) -> None:
-    from regcli.render.layouts import index_document, report_document
+    from regcli.render.layouts import report_document
     from regcli.render.text import Page, plain
 
-    document = index_document(result) if isinstance(result, Sequence) else report_document(result)
+    if isinstance(result, Sequence):
+        from regcli.render.layouts.diagnose import index_document
+
+        document = index_document(result)
+    else:
+        document = report_document(result)
     lines = Page(_width(stream), lambda text: _writable(text, stream)).lines(document)
     if not _interactive(stream) or os.environ.get("NO_COLOR"):
         stream.write(plain(lines))

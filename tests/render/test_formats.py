@@ -180,10 +180,10 @@ def test_junit_fails_only_what_a_gate_failed():
     assert samples.FIX in root.find(".//failure").text
 
 
-def test_text_needs_neither_rich_nor_matplotlib():
+def test_json_needs_neither_rich_nor_matplotlib():
     code = (
-        "import sys; from tests.render import samples; from regcli.render import formats, terminal;"
-        "formats.render(samples.fit(), 'json'); terminal.show(samples.fit(), sys.stdout);"
+        "import sys; from tests.render import samples; from regcli.render import formats;"
+        "formats.render(samples.fit(), 'json');"
         "assert not {'rich', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

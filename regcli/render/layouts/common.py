@@ -26,7 +26,7 @@ FIGURE_NAMES = {
     "accuracy": "Accuracy",
     "auc": "AUC",
     "log_loss": "Log loss",
-    "loss": "Loss",
+    "loss": "Pinball loss",
     "deviance": "Deviance",
     "null_deviance": "Null deviance",
     "dispersion": "Dispersion",

@@ -54,10 +54,12 @@ def model_blocks(report: FitReport) -> doc.Document:
         "Standard errors": model.errors,
     }
     details = "".join(f" {name}: {value}." for name, value in settings.items() if value)
+    fitted = report.metrics.n
+    held_out = f" {fitted:,} fitted, {report.rows.used - fitted:,} held out." * (fitted < report.rows.used)
     formula = textwrap.shorten(model.formula, LONGEST_FORMULA, placeholder=" …")
     blocks: doc.Document = [
         doc.Paragraph(formula),
-        doc.Paragraph(common.rows_sentence(report) + details, True),
+        doc.Paragraph(common.rows_sentence(report) + held_out + details, True),
     ]
     if not model.converged:
         blocks.append(
