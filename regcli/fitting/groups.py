@@ -18,9 +18,7 @@ def groups_of(training: Training, column: str) -> dict[str, Callable[[], Trainin
         raise DataError(f"--by {column} makes over {MAX_GROUPS:,} groups, which is the limit.")
     part_of = {name: part for part, name in enumerate(sorted_levels(facts.counts))}
     if training.setup.widest.targets[0].is_category:  # a group may lack one of the classes
-        return {
-            name: partial(training.afresh, rows_of_group(training.rows, column, name)) for name in part_of
-        }
+        return {name: partial(training.alone, rows_of_group(training.rows, column, name)) for name in part_of}
     parted = training.parted(
         Partition(len(part_of) + 1, lambda chunk: chunk.codes(column, part_of, len(part_of)))
     )

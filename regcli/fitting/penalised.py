@@ -119,7 +119,9 @@ def penalised_fit(training: Training, formula: Formula, kind: str, options: Opti
         )
         alpha = float(alphas[np.nanargmin(losses)])
         notes = (Note("tuned", f"Chose alpha = {alpha:.4g}, which has the least error over {method}."),)
-    estimate = replace(_at(problem, kind, alpha), notes=notes)
+    estimate = _at(problem, kind, alpha).noted(*notes)
+    if final and not estimate.converged:
+        raise DataError(f"The penalised fit did not converge at alpha = {alpha:g}. Raise --alpha.")
     if not wants_path:
         return estimate
     coefficients = problem.standardised(problem.path(alphas)[0])
@@ -129,17 +131,17 @@ def penalised_fit(training: Training, formula: Formula, kind: str, options: Opti
 
 
 def _at(problem: _Problem, kind: str, alpha: float) -> Estimate:
-    sample, solver = problem.sample, None
     if problem.family is GAUSSIAN:
         path, converged = problem.path(np.array([alpha]))
-        coefficients = path[:, 0]
+        coefficients, solver = (
+            path[:, 0],
+            None if converged else SolverInfo(name="active set", converged=False),
+        )
     else:
         fit = newton(problem.rows, problem.family, penalty=problem.penalty(alpha))
-        coefficients, converged = fit.coefficients, fit.converged
-        solver = SolverInfo(name="proximal newton", iterations=fit.iterations)
-    if not converged:
-        raise DataError(f"The penalised fit did not converge at alpha = {alpha:g}. Raise --alpha.")
-    return Estimate(kind, sample, coefficients, alpha=alpha, l1_ratio=problem.l1_ratio, solver=solver)
+        coefficients = fit.coefficients
+        solver = SolverInfo(name="proximal newton", iterations=fit.iterations, converged=fit.converged)
+    return Estimate(kind, problem.sample, coefficients, alpha=alpha, l1_ratio=problem.l1_ratio, solver=solver)
 
 
 def _inner_folds(problem: _Problem, training: Training) -> int | None:

@@ -18,10 +18,9 @@ from regcli.design.terms import FUNCTIONS, Formula, Variable, union
 from regcli.design.view import Chunk, View
 from regcli.errors import DataError, RowError
 from regcli.fitting.training import Setup
+from regcli.limits import MAX_MAGNITUDE
 from regcli.notes import Note
 from regcli.options.fields import Options
-
-_LARGEST = 1e100  # squares of larger numbers, summed, overflow
 
 
 @dataclass(frozen=True)
@@ -139,7 +138,7 @@ def _check_sizes(columns: Columns, profile: Profile) -> None:
             raise DataError(f"{column!r} has no value in the training rows to fill from. Leave it out.")
         if not variable.is_category:
             facts = profile.number(column)
-            if (size := max(-facts.low, facts.high)) and not 1 / _LARGEST < size < _LARGEST:
+            if (size := max(-facts.low, facts.high)) and not 1 / MAX_MAGNITUDE < size < MAX_MAGNITUDE:
                 raise DataError(
                     f"{column!r} reaches {size:g}, and regcli works from 1e-100 to 1e100. Change its unit."
                 )

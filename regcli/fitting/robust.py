@@ -29,7 +29,7 @@ def robust_fit(sample: Sample, kind: str, options: Options, final: bool) -> Esti
         quantile = options.quantile or 0.5
         fit = quantile_regression(rows, quantile, start, options.seed, with_covariance=final)
         method, errors = "interior point", "Powell's kernel sandwich"
-    if not fit.converged:
+    if final and not fit.converged:
         raise DataError(
             f"The {kind} fit did not converge in {fit.iterations} steps. "
             "Name fewer --features, or try another --model."
@@ -46,7 +46,7 @@ def robust_fit(sample: Sample, kind: str, options: Options, final: bool) -> Esti
         dof=summary.count - summary.rank,
         errors=None if root is None else errors,
         quantile=quantile,
-        solver=SolverInfo(name=method, iterations=fit.iterations),
+        solver=SolverInfo(name=method, iterations=fit.iterations, converged=fit.converged),
         notes=(Note("exact_fit", message),) if final and root is None else (),
     )
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regcli.arrays import Ints
-from regcli.design.blueprint import Blueprint, Scaling, learn_blueprint
+from regcli.design.blueprint import Blueprint, Levels, Scaling, learn_blueprint
 from regcli.design.preparation import Adjustment, Predictors, learn_adjustment, learns_from_rows
 from regcli.design.profile import Profile, profile_of
 from regcli.design.roles import Roles
@@ -67,14 +67,14 @@ class Book:
     partition: Partition | None = None
     guessed: Ledger | None = None  # from the first pass
     blueprints: dict[Formula, Blueprint] = field(default_factory=dict)
+    classes: Mapping[str, Levels] = field(default_factory=dict)  # a fold keeps those that only others have
     _ledgers: list[Ledger] = field(default_factory=list, init=False)
 
     def blueprint(self, formula: Formula) -> Blueprint:
         if formula not in self.blueprints:
-            known = self.prepared.scalings
-            self.blueprints[formula] = learn_blueprint(
-                formula, self.prepared.profile, self.setup.references, known
-            )
+            prepared = self.prepared
+            learned = learn_blueprint(formula, prepared.profile, self.setup.references, prepared.scalings)
+            self.blueprints[formula] = replace(learned, levels={**learned.levels, **self.classes})
         return self.blueprints[formula]
 
     def design(self, blueprint: Blueprint) -> Design:
@@ -149,18 +149,26 @@ class Training:
             self._samples[formula] = Sample(blueprint, design, summary)
         return self._samples[formula]
 
-    def afresh(self, rows: View) -> Training:
+    def alone(self, rows: View) -> Training:
         """Some of these rows, with everything learned again from them alone."""
         prepared = prepare(rows, self.setup.predictors, self.setup.options)
         if not prepared.profile.rows:
             raise DataError("No rows are left to train on.")
         return Training(rows, Book(self.setup, prepared))
 
+    def afresh(self, rows: View) -> Training:
+        """The same, but with all the target's classes, so that the other rows can be scored."""
+        widest = self.book.blueprint(self.setup.widest)
+        classes = {
+            each.column: widest.levels[each.column] for each in widest.formula.targets if each.is_category
+        }
+        return Training(rows, replace(self.alone(rows).book, classes=classes))
+
     def parted(self, partition: Partition) -> Training:
         if partition is self.book.partition:
             return self
         prepared = replace(self.book.prepared, view=self.view)
-        return Training(self.rows, Book(self.setup, prepared, partition, None, self.book.blueprints))
+        return Training(self.rows, replace(self.book, prepared=prepared, partition=partition, guessed=None))
 
     def share(self, parts: Sequence[int], exact: bool = True) -> Training:
         """Some parts of the book's partition. Unless `exact`, they borrow what their parent learned."""

@@ -127,13 +127,16 @@ def newton_path(source: RowSource, family: Family, penalty: Penalty, alphas: Flo
     done, anchor, guess, converged = 0, 0, None, True
     while done < len(alphas):
         run = _solve(replace(problem, alpha=alphas[anchor]), guess, NEAR_ON_PATH)
+        if not run.converged:  # as where a class has no row; less penalty would not help
+            path[done:], converged = run.solution, False
+            break
         window = slice(done, anchor + LOOKAHEAD)
         gram, moment = problem.quadratic(run.theta, run.local)
         predicted = elastic_net_path(
             gram, moment, alphas[window], penalty.l1_ratio, problem.free, run.solution
         )
         path[window] = predicted.coefficients
-        converged &= run.converged and predicted.converged
+        converged &= predicted.converged
         moves = problem.design(path[anchor + 1 : window.stop] - run.theta)
         distances = np.maximum.accumulate(_length(moves, run.local)) / _unit(family, run.local)
         done = anchor + 1 + int((distances <= NEAR_ON_PATH).sum())

@@ -119,6 +119,14 @@ def test_cross_validation_repeats_the_whole_fit(target, options):
     assert getattr(regcli.fit(DATA, cv=3, **options).cv, score) == close(expected, 1e-7)
 
 
+@pytest.mark.parametrize("options", [{}, {"scale": "standard"}, {"alpha": 0.1, "missing": "mean"}])
+def test_a_class_that_a_fold_lacks_is_still_scored(options):
+    data = DATA.assign(kind=DATA.kind.mask(DATA.day > 460, "late"))
+    report = regcli.fit(data, formula="kind ~ a", cv=2, time="day", **options)
+    assert report.cv.n == 160 and report.cv.log_loss > report.metrics.log_loss
+    assert "not_converged" in note_ids(report)
+
+
 def searched(terms, method, criterion):
     """Greedy search by refitting. `a:b` needs a and b."""
     inside = set() if method == "forward" else set(terms)
