@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from regcli.commands.assessment import Assessment, assess, model_info
 from regcli.data.table import Table, open_table
 from regcli.design.terms import Formula
 from regcli.design.view import attempt
-from regcli.errors import DataError, RowError
+from regcli.errors import DataError, RowError, listing
 from regcli.fitting.effects import average_effects
 from regcli.fitting.estimators import is_exact_least_squares
 from regcli.fitting.groups import groups_of, rows_of_group
@@ -152,25 +152,38 @@ def _assess_groups(study: Study, formula: Formula, column: str) -> tuple[dict[st
     return fitted, parts
 
 
+def _group_notes(
+    parts: Sequence[Part], fitted: Mapping[str, Assessment], classes: Sequence[str], column: str
+) -> Iterator[Note]:
+    for part in parts:
+        if part.error:
+            yield Note("group_failed", f"{part.name} has no fit. {part.error}", (column,))
+        elif (own := fitted[part.name].fit.equation.blueprint.classes) != classes:
+            message = f"{part.name} has only the classes {listing(own)}, with {own[0]} as its reference."
+            yield Note("unseen_levels", message, (column,))
+
+
 def _report_by_group(study: Study) -> FitReport:
     (formula,), column = study.formulas, str(study.training.setup.roles.by)
     fitted, parts = _assess_groups(study, formula, column)
-    report = _common(study, list(fitted.values()))
-    targets = report.model.targets[:1]
-    failures = [
-        Note("group_failed", f"{part.name} has no fit. {part.error}", (column,))
-        for part in parts
-        if part.error
-    ]
+    report, classes = _common(study, list(fitted.values())), study.training.book.blueprint(formula).classes
+    model = replace(
+        report.model,
+        formula=str(formula),
+        targets=report.model.targets[:1],
+        features=formula.features,
+        classes=classes,
+        event=classes[-1] if len(classes) == 2 else None,
+    )
     report = replace(
         report,
-        model=replace(report.model, formula=str(formula), targets=targets, features=formula.features),
+        model=model,
         coefficients=tuple(
             replace(row, group=name) for name, each in fitted.items() for row in each.outcome.coefficients()
         ),
         by=column,
         groups=tuple(parts),
-        notes=(*study.notes, *failures, *_notes_by_part(fitted)),
+        notes=(*study.notes, *_group_notes(parts, fitted, classes, column), *_notes_by_part(fitted)),
     )
     if study.training.setup.options.wants_figures:
         from regcli.commands.figures.fit import group_figures

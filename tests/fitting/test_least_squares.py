@@ -277,6 +277,12 @@ def test_each_group_is_fitted_as_if_alone(options):
     assert errors(report) == close(np.concatenate([errors(each) for each in alone]), 1e-6)
 
 
+def test_a_group_with_another_reference_class_says_so():
+    report = regcli.fit(DATA[(DATA.g != "p") | (DATA.kind != "k0")], formula="kind ~ a", by="g")
+    assert (report.model.classes, report.model.event) == (("k0", "k1", "k2"), None)
+    assert any("k1 as its reference" in note.message for note in report.notes)
+
+
 def test_a_group_that_cannot_be_fitted_does_not_stop_the_rest():
     data = DATA.assign(flag=DATA.flag * (DATA.g != "p"))
     first, *others = regcli.fit(data, formula="flag ~ a", model="logistic", by="g").groups
