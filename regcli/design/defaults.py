@@ -52,10 +52,9 @@ class Request:
 
     def mentioned(self) -> list[Variable]:
         """The candidates that the formula would use: `. - a` does not use a."""
-        used = (
-            self.formula(self.candidates or ()).variables if self.options.formula else self.candidates or ()
-        )
-        return [variable for variable in self.candidates or () if variable in used]
+        candidates = self.candidates or ()
+        used = set(self.formula(candidates).variables if self.options.formula else candidates)
+        return [variable for variable in candidates if variable in used]
 
 
 def _formula(options: Options, roles: Roles, defaults: Callable[[], Sequence[Variable]]) -> Formula:

@@ -3,7 +3,8 @@
 import math
 import re
 import shlex
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ from regcli.notes import Note
 
 _FEW_LABELS = 20
 _MOST_CODES = 12  # months
+_MEASURE = re.compile(r"[-+]?[0-9][0-9.,]* ?(?P<unit>[^\W\d_][\w/]{0,8}|°[CF]?)")
+_MOSTLY = 0.9
 _CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|zipcode|postcode|code)($|[\W_])")
 
 COUNTER = "a row counter"
@@ -144,7 +147,7 @@ def _looks_like_codes(column: str, facts: NumberFacts) -> bool:
 
 
 def label_notes(profile: Profile, columns: Sequence[str]) -> list[Note]:
-    """Labels that may not mean what they say: NA as a level, and twins that differ in case."""
+    """Labels that may not mean what they say: NA as a level, and twins that are spelt almost alike."""
     notes = []
     markers = {column: MISSING_MARKERS & profile.labels[column].counts.keys() for column in columns}
     if with_markers := tuple(column for column in columns if markers[column]):
@@ -154,13 +157,34 @@ def label_notes(profile: Profile, columns: Sequence[str]) -> list[Note]:
             f"Took {listing(map(repr, found))} as a level of {listing(with_markers)}. If missing, add {flags}"
         )
         notes.append(Note("na_level", message, with_markers))
+    return [*notes, *filter(None, (_twins_note(column, profile.labels[column]) for column in columns))]
+
+
+def _twins_note(column: str, facts: LabelFacts) -> Note | None:
+    spellings = defaultdict(list)
+    for label in sorted(facts.counts):
+        spellings[" ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".,;")].append(
+            label
+        )
+    if not (twins := next((labels for labels in spellings.values() if len(labels) > 1), None)):
+        return None
+    is_case = len({label.casefold() for label in twins}) == 1
+    differences, flag = ("case", "--fold-case") if is_case else ("spacing, width or a final stop", "--map")
+    message = f"{column} has levels that differ only in {differences}, such as {listing(map(repr, twins))}."
+    return Note("similar_levels", f"{message} They are kept apart; {flag} merges them.", (column,))
+
+
+def unit_notes(profile: Profile, columns: Iterable[str]) -> list[Note]:
+    """Text that is really measurements, such as 39.1 mm. A dummy for each value would be of no use."""
+    notes = []
     for column in columns:
-        spellings = defaultdict(list)
-        for label in sorted(profile.labels[column].counts):
-            spellings[label.casefold()].append(label)
-        if twins := next((labels for labels in spellings.values() if len(labels) > 1), None):
-            message = f"{column} has levels that differ only in case, such as {listing(map(repr, twins))}."
-            notes.append(
-                Note("similar_levels", f"{message} They are kept apart; --fold-case merges them.", (column,))
+        labels = profile.labels[column].counts if column in profile.labels else {}
+        measures = list(filter(None, map(_MEASURE.fullmatch, labels))) if len(labels) > _FEW_LABELS else []
+        units = Counter(measure["unit"] for measure in measures)
+        if measures and max(units.values()) > _MOSTLY * len(labels):
+            message = (
+                f"{column} holds numbers with a unit, such as {measures[0][0]!r}, which are read as text. "
+                f"Take the unit out of the cells, or add --categorical {shlex.quote(column)}"
             )
+            notes.append(Note("unit_in_cells", message, (column,)))
     return notes

@@ -57,9 +57,12 @@ def find_leaks(view: View, profile: Profile, target: Variable, candidates: Seque
 def _exact_sum(view: View, profile: Profile, target: str, columns: Sequence[str]) -> Leak | None:
     if not columns:
         return None
-    # What holds in every row holds in the first batch, which spares most tables a pass.
-    _, first_rows, is_exact = _regress(view.head(), profile, target, columns)
-    if first_rows > len(columns) and not is_exact:
+    # What holds in every row holds in a few, which spares most tables a pass.
+    for some in (view.head(), view.thinned(profile.rows, 2 * len(columns))):
+        _, rows, is_exact = _regress(some, profile, target, columns)
+        if rows > len(columns) + 1:
+            break
+    if rows > len(columns) + 1 and not is_exact:
         return None
     slopes, rows, is_exact = _regress(view, profile, target, columns)
     signs = np.rint(slopes)

@@ -134,6 +134,10 @@ class View:
     def complete(self, columns: Sequence[str]) -> View:
         return self.where(lambda chunk: ~chunk.missing(columns)) if columns else self
 
+    def thinned(self, count: int, rows: int) -> View:
+        """Whole batches, evenly spread, that hold at least about `rows` of its `count`."""
+        return replace(self, every=self.every * max(count // max(rows, 1), 1))
+
     def head(self) -> View:
         return replace(self, every=0)
 

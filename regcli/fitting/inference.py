@@ -18,10 +18,11 @@ from regcli.model.equation import Equation
 from regcli.numerics.distributions import chi2_p, critical_value, f_p, two_sided_p
 from regcli.numerics.families import GAUSSIAN
 from regcli.numerics.summary import Summary
-from regcli.numerics.triangular import column_root, invert_upper, lengths
+from regcli.numerics.triangular import column_root, gram_root, invert_upper, lengths
 from regcli.report.fit import AnovaRow, Coefficient, ManovaRow
 
 _SINGULAR = 1e-6  # of a standard error: cross-products resolve no less
+_WIDEST_BY_QR = 500  # wider terms are categories, which cross-products serve as well in a third of the time
 
 
 def finite(value: float) -> float | None:
@@ -83,7 +84,8 @@ def without_tests(row: Coefficient) -> Coefficient:
 
 def _whitened(values: Floats, root: Floats) -> Floats | None:
     """Z with Z'Z = values' V^-1 values for V = root @ root.T, unless V is singular."""
-    upper = column_root(root.T, _SINGULAR * lengths(root.T))
+    floor = _SINGULAR * lengths(root.T)
+    upper = column_root(root.T, floor) if len(root) <= _WIDEST_BY_QR else gram_root(root @ root.T, floor)
     return invert_upper(upper).T @ values if upper.diagonal().all() else None
 
 

@@ -57,8 +57,7 @@ class Design:
         return self.view.collect(_chained(self.make, transform))
 
     def thinned(self, rows: int) -> Design:
-        every = self.view.every * max(self.count // max(rows, 1), 1)
-        return replace(self, view=replace(self.view, every=every), known_count=None)
+        return replace(self, view=self.view.thinned(self.count, rows), known_count=None)
 
     def mapped(self, change: Callable[[Rows], Rows], width: int | None = None) -> Design:
         return replace(self, make=_chained(self.make, change), width=self.width if width is None else width)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from regcli.data.table import Table
 from regcli.design.defaults import Request
-from regcli.design.findings import sentinel_notes
+from regcli.design.findings import sentinel_notes, unit_notes
 from regcli.design.holdout import hold_out
 from regcli.design.names import ColumnNames
 from regcli.design.preparation import Adjustment, Recoding, learn_spellings
@@ -57,6 +57,11 @@ def open_study(table: Table, options: Options, variants: Sequence[Options], comm
     columns = choose_columns(view, found.whole, requests, options)
     used = (*(variable.column for variable in columns.variables), *columns.required)
     refuse_unsound(table, found.whole, used, options)
+    texts = [
+        each.column for each in columns.variables if each.is_text and each.column not in roles.categorical
+    ]
+    for note in unit_notes(found.whole, texts):
+        raise DataError(f"{table.name}: {note.message}")
     rows = _choose_rows(view, recoding, found, columns, ahead)
     prepared = rows.prepared
     row_notes = list(rows.attrition.notes(found.whole, columns, options))
@@ -75,6 +80,7 @@ def open_study(table: Table, options: Options, variants: Sequence[Options], comm
     notes = [
         *table.notes,
         *columns.notes,
+        *unit_notes(found.whole, [column for note in columns.notes for column in note.columns]),
         *row_notes,
         *adjustment_notes(rows.train, prepared.adjustment, options),
         *([_forward_note(time)] if time and not roles.time else []),

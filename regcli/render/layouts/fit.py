@@ -160,10 +160,7 @@ def _groups(report: FitReport) -> doc.Document:
         common.paper_table(dict(fitted[first : first + MOST_GROUPS_ACROSS]), intercept=intercept)
         for first in range(0, len(fitted), MOST_GROUPS_ACROSS)
     ]
-    failures = doc.Bullets(
-        [f"{group.name} was not fitted: {group.error}" for group in report.groups if group.error]
-    )
-    return section(f"Coefficients by {report.by}", *tables, failures)
+    return section(f"Coefficients by {report.by}", *tables)
 
 
 def _anova_table(rows: Sequence[AnovaRow]) -> doc.Table:
