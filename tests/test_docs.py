@@ -66,8 +66,9 @@ def test_every_note_id_is_explained():
 
 
 def test_limits_are_stated():
-    stated = set(re.findall(r"\d[\d,]*", read(DOCS / "limits.md")))
-    assert {f"{value:,}" for name, value in vars(limits).items() if name.startswith("MAX_")} <= stated
+    stated = set(re.findall(r"\d[\d,e]*", read(DOCS / "limits.md")))
+    values = [value for name, value in vars(limits).items() if name.startswith("MAX_")]
+    assert {f"{value:,}".replace("+", "") for value in values} <= stated
 
 
 def test_architecture_names_every_package_and_only_real_files():
