@@ -67,6 +67,7 @@ W = Workload
 DAILY, MEDIUM, TALL = Data("linear", 730, 10), Data("linear", 200_000, 20), Data("linear", 2_000_000, 20)
 TENFOLD, WIDE = replace(TALL, copies=10), Data("linear", 40_000, 500)
 OLS, FIXEST, ON_TALL = polars("ols"), fread("fixest", "fixest"), regcli(fit(), "regcli on a tenth")
+BARE = Program("Arrow parse, no fit", "python", "bare_parse parse FILE")
 NAMED = "-x " + ",".join(f"x{at}" for at in range(1, 11))
 DIAGNOSE = "diagnose FILE -t y --plots plots --format json"
 EXPLORE = "explore FILE -t y --plots plots --format json"
@@ -85,7 +86,9 @@ HEADLINE = (
     W("small-gretl", DAILY, fit(), Program("gretl", "gretl", "")),
     W("help", DAILY, "--help", regcli(fit(), "regcli fit"), 5, answer=None),
     W("tall", TALL, fit(), OLS, 2, memory=0.25),
+    W("tall-floor", TALL, fit(), BARE, answer=None),
     W("wide", WIDE, fit(), OLS, 1.5),
+    W("wide-floor", WIDE, fit(), BARE, answer=None),
     W("factors", large("factors"), fit(), FIXEST, 1.5),
     W("factors-4m", Data("factors", 4_000_000, 10), fit(), FIXEST, 2),
     W("logistic", replace(TALL, kind="binary"), fit("--model logistic"), glum("logistic"), 2, tolerance=1e-3),

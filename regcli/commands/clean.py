@@ -64,6 +64,7 @@ def _write_rows(table: Table, cleaning: Cleaning, outs: Sequence[RowsOut]) -> tu
         parts, touched = rewrite(cleaning, raw, recoded, text)
         return [out.encode(part) for out, part in zip(outs, parts, strict=True)], touched, Profile.of(recoded)
 
+    table.expect_width(len(columns))
     counts = Counts()
 
     def write(result: tuple[list[Encoded], Counts, Profile]) -> Profile:

@@ -25,8 +25,15 @@ class Batch:
     start: int  # rows before this batch in the whole table
     size: int
     positions: Mapping[str, int]  # each number or date column's row of `matrix`
-    matrix: Floats  # (columns, size), C order; NaN where missing; a date is days since 1970
+    matrix: Floats  # (columns, size); NaN where missing; a date is days since 1970
     labels: Mapping[str, Labels]
 
     def numbers(self, column: str) -> Floats:
         return self.matrix[self.positions[column]]
+
+    def part(self, first: int, size: int) -> "Batch":
+        rows = slice(first, first + size)
+        labels = {name: Labels(column.codes[rows], column.values) for name, column in self.labels.items()}
+        return Batch(
+            self.start + first, min(size, self.size - first), self.positions, self.matrix[:, rows], labels
+        )

@@ -53,7 +53,7 @@ class Cluster:
         return self._first
 
     def visit(
-        self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: Any
+        self, plan: Plan, work: Callable[[Converted], list[Any]], every: int, merge: Any
     ) -> Generator[Visit, None, None]:
         """Do `work` on each batch, and merge the results of each partition where they are."""
         if not self.index.complete:
@@ -212,6 +212,6 @@ def _summarise(shared: bytes, pieces: bytes, starts: list[int | None], loaded: A
             if start is not None:
                 rows = kept[at] if at < len(kept) else plan.convert(piece)
                 findings.absorb(rows.findings, start)
-                results.append(work(replace(rows, batch=replace(rows.batch, start=start))))
+                results += work(replace(rows, batch=replace(rows.batch, start=start)))
                 results = [reduce(merge, results)] if merge else results
     return Visit(0, findings, results)

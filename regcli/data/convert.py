@@ -1,7 +1,7 @@
 """Turning a piece of a table into a typed batch, and saying what was found on the way."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -49,6 +49,12 @@ class Converted:
     batch: Batch  # its start is not known here
     findings: Findings
     text: Any = None  # a pyarrow.Table of every column, if a spelling was asked for
+
+    def parts(self, most_rows: int) -> Iterator["Converted"]:
+        """The findings go with the first."""
+        for first in range(0, self.batch.size, most_rows):
+            text = None if self.text is None else self.text.slice(first, most_rows)
+            yield Converted(self.batch.part(first, most_rows), Findings() if first else self.findings, text)
 
 
 @dataclass(frozen=True)

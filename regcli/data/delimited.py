@@ -17,7 +17,7 @@ from regcli.data.streams import Bytes, Scratch
 from regcli.data.text import Text
 from regcli.notes import Note
 
-BLOCK_BYTES = 1 << 20  # stays in cache while it is parsed and summarised
+BLOCK_BYTES = 4 << 20  # smaller blocks have threads queue for the GIL, and larger ones leave the cache
 BYTES_A_COLUMN = 8 << 10  # Arrow's cost for each column of each block would tell on a wide file
 END_BYTES = 32 << 10  # the last block is at least this long, so that a footer lies within it
 _LARGEST_BLOCK = 16 << 20
@@ -51,7 +51,7 @@ class DelimitedFile:
 
     def _blocks(self) -> Iterator[Block]:
         size = min(max(BLOCK_BYTES, self._layout.width * BYTES_A_COLUMN), _LARGEST_BLOCK)
-        block = self._cut(self._layout.start, max(BLOCK_BYTES, size // 4))  # the first is parsed twice
+        block = self._cut(self._layout.start, size // 4)  # the first is parsed twice
         while not block.last:
             yield block
             block = self._cut(block.offset + block.length, size)

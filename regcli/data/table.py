@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 _SAMPLE_CELLS = 100_000  # of the first block, to guess the types from
 _FEWEST_SAMPLE_ROWS = 50
+_MOST_CELLS = 2_000_000  # that the work on one batch may make of it
+_FEWEST_BATCH_ROWS = 1_000
 
 
 class Retyped(Exception):
@@ -73,6 +75,7 @@ class Table:
         self._strays: dict[str, tuple[int, str, int]] = {}
         self._settled: set[str] = set()  # columns read to the end under their present types
         self._forced: dict[str, Kind] = {}
+        self._most_rows = _MOST_CELLS
         number, piece, cells = _first_rows(source)
         runner.index.entries[number] = self._first = Entry(number, piece, 0, cells.num_rows)
         sample = cells.slice(0, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.columns)))
@@ -101,6 +104,10 @@ class Table:
         """Keep typed batches from now on, since another pass will follow."""
         self._runner.retaining = True
 
+    def expect_width(self, columns: int) -> None:
+        """Each row will grow to so many numbers, as by powers and products, so hand over fewer at a time."""
+        self._most_rows = min(self._most_rows, max(_MOST_CELLS // max(columns, 1), _FEWEST_BATCH_ROWS))
+
     def attempt(self, work: Callable[[], T]) -> T:
         """Run `work` until no pass in it changes a column's type."""
         while True:
@@ -110,7 +117,7 @@ class Table:
                 continue
 
     def first(self) -> Batch:
-        return self._runner.first(self._plan, self._first).batch
+        return self._runner.first(self._plan, self._first).batch.part(0, self._most_rows)
 
     def scan(self, summarise: Callable[[Batch], T], merge: Callable[[T, T], T], *, every: int = 1) -> T:
         """Summarise the batches in parallel and merge in order. `every` thins them, after one full pass."""
@@ -184,7 +191,8 @@ class Table:
         index, findings = self._runner.index, Findings()
         every = every if index.complete else 1
         learning = every == 1 and not self._settled.issuperset(plan.selected)
-        with closing(self._runner.visit(plan, work, every, merge)) as visits:
+        by_parts = partial(_by_parts, work, merge, self._most_rows)
+        with closing(self._runner.visit(plan, by_parts, every, merge)) as visits:
             for visit in visits:
                 if learning or plan.spelling == "tidy":
                     findings.absorb(visit.findings, visit.start)
@@ -253,6 +261,13 @@ class Table:
             schema.is_ambiguous(name, types[name]) or not types[name].reads_like(self._plan.types[name])
             for name in set(self._plan.selected) - self._settled
         )
+
+
+def _by_parts(
+    work: Callable[[Converted], T], merge: Callable[[T, T], T] | None, most_rows: int, rows: Converted
+) -> list[T]:
+    results = map(work, rows.parts(most_rows))
+    return [reduce(merge, results)] if merge else list(results)
 
 
 def _first_rows(source: Source) -> tuple[int, Piece, Any]:

@@ -87,7 +87,7 @@ class Threads:
         return converted
 
     def visit(
-        self, plan: Plan, work: Callable[[Converted], Any], every: int, merge: object
+        self, plan: Plan, work: Callable[[Converted], list[Any]], every: int, merge: object
     ) -> Generator[Visit, None, None]:
         """Do `work` on each batch, leaving the caller to merge."""
         task = partial(self._one, plan, work, self._store if plan.keep and not plan.spelling else None)
@@ -120,7 +120,7 @@ class Threads:
     def _one(
         self,
         plan: Plan,
-        work: Callable[[Converted], Any],
+        work: Callable[[Converted], list[Any]],
         store: Store | None,
         number: int,
         piece: Piece,
@@ -135,7 +135,7 @@ class Threads:
             raise
         self.index.entries[number] = Entry(number, piece, batch.start, batch.size)
         end.set_result(batch.start + batch.size)
-        results = [work(replace(converted, batch=batch))] if batch.size else []
+        results = work(replace(converted, batch=batch)) if batch.size else []
         if store:
             store.offer(number, converted, self.retaining)
         return piece.share, Visit(batch.start, converted.findings, results)

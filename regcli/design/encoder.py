@@ -21,6 +21,11 @@ _WIDEST_DENSE = 4  # so few dummies cost less in BLAS than in sparse products
 _OTHER_FUNCTION = {"log": " log1p() or sqrt() takes zeros."}
 
 
+def dense_width(blueprint: Blueprint) -> int:
+    """The numbers that one row of the design takes."""
+    return sum(block.width if block.width <= _WIDEST_DENSE else 1 for block in blueprint.blocks.values())
+
+
 def transformed(variable: Variable, values: Floats) -> Floats:
     """Not finite outside the function's domain."""
     with np.errstate(all="ignore"):

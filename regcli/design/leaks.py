@@ -17,6 +17,7 @@ from regcli.numerics.triangular import gram_root, solve_upper
 
 _ROUNDING = 1e-11  # of decimal cells added in binary, relative to their size
 _EXACT = 1e-9  # of the target's sum of squares; a fit this close is then checked row by row
+_ROWS_A_COLUMN = 4  # with no more rows than columns, any fit is exact
 _FEW_VALUES = 20
 _ROWS_A_VALUE = 2  # with fewer, any two columns of distinct values would relabel each other
 
@@ -57,16 +58,14 @@ def find_leaks(view: View, profile: Profile, target: Variable, candidates: Seque
 def _exact_sum(view: View, profile: Profile, target: str, columns: Sequence[str]) -> Leak | None:
     if not columns:
         return None
-    # What holds in every row holds in a few, which spares most tables a pass.
-    for some in (view.head(), view.thinned(profile.rows, 2 * len(columns))):
-        _, rows, is_exact = _regress(some, profile, target, columns)
-        if rows > len(columns) + 1:
-            break
-    if rows > len(columns) + 1 and not is_exact:
-        return None
-    slopes, rows, is_exact = _regress(view, profile, target, columns)
+    # What holds in every row holds in a few batches, which spares most tables a pass.
+    samples = (view.head(), view.thinned(profile.rows, _ROWS_A_COLUMN * len(columns)), view)
+    for some in {sample.every: sample for sample in samples}.values():
+        slopes, rows, is_exact = _regress(some, profile, target, columns)
+        if not is_exact:
+            return None
     signs = np.rint(slopes)
-    if rows < 3 or not is_exact or np.abs(signs).max() != 1:
+    if rows < 3 or np.abs(signs).max() != 1:
         return None
     parts = [column for column, sign in zip(columns, signs, strict=True) if sign]
     signs = signs[signs != 0]

@@ -20,6 +20,7 @@ from regcli.limits import MAX_DEGREE, MAX_LEVELS
 
 FEW_VALUES = MAX_DEGREE + 1  # enough to cap any degree
 _GLANCE = 48  # rows that show most columns to be ordinary measurements, which need no closer look
+_LEAST_LEFT = 1e-3  # of a raw sum of squares once the mean is taken out; with less, centre first
 _SMALLEST_KEPT = 4096  # values of an id-like column that are checked for repeats
 _ID_NAME = re.compile(
     r"[a-z](Id|ID)$|(?i:^(id[\W_]|unnamed)|^(#|idx|index|key|row|rownames?|column[ _]1)$"
@@ -118,10 +119,11 @@ class Profile:
     def of(chunk: Chunk) -> Profile:
         moments = _moments(chunk.matrix)
         unusual = _unusual(chunk.matrix) | (moments[0] < chunk.size)
+        lows, unusual = moments[3].tolist(), unusual.tolist()
         details = {
             column: _details(chunk.matrix[at], column)
             for column, at in chunk.positions.items()
-            if unusual[at] or looks_like_a_code(moments[3, at])
+            if unusual[at] or looks_like_a_code(lows[at])
         }
         labels = {column: LabelFacts.of(labels) for column, labels in chunk.labels.items()}
         return Profile(chunk.size, chunk.positions, moments, details, labels)
@@ -130,6 +132,11 @@ class Profile:
         count, *figures = self.moments[:, self.positions[column]].tolist()
         mean, squares, low, high = figures
         return NumberFacts(int(count), mean, squares, low, high, self.details.get(column, Details()))
+
+    @property
+    def is_complete(self) -> bool:
+        labels_are = all(facts.count == self.rows for facts in self.labels.values())
+        return labels_are and bool((self.moments[0] == self.rows).all())
 
     def filled(self, column: str) -> int:
         return (
@@ -186,9 +193,12 @@ def _moments(matrix: Floats) -> Floats:
     size = matrix.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
         low, high = matrix.min(axis=1, initial=np.inf), matrix.max(axis=1, initial=-np.inf)
-        mean = matrix.sum(axis=1) / max(size, 1)
-        centred = matrix - mean[:, None]
-        moments = np.array([np.full(len(matrix), size), mean, np.vecdot(centred, centred), low, high])
+        mean, raw = matrix @ np.ones(size) / max(size, 1), np.vecdot(matrix, matrix)
+        squares = raw - size * mean**2
+        cancelled = np.flatnonzero(~(squares > _LEAST_LEFT * raw))
+        centred = matrix[cancelled] - mean[cancelled, None]
+        squares[cancelled] = np.vecdot(centred, centred)
+        moments = np.array([np.full(len(matrix), size), mean, squares, low, high])
     for at in np.flatnonzero(np.isnan(low)):
         moments[:, at] = _moments(matrix[at][None, ~np.isnan(matrix[at])])[:, 0]
     return moments

@@ -163,7 +163,7 @@ def _fix(subject: Subject, row: InfluenceRow) -> str | None:
 
 def _status(subject: Subject, row: InfluenceRow) -> Status:
     distance = row.cooks_d or 0
-    p_value = float(two_sided_p(row.studentized or 0, subject.dof - 1 if subject.is_linear else None))
+    p_value = two_sided_p(row.studentized or 0, subject.dof - 1 if subject.is_linear else None)
     outlier_p = p_value * subject.count
     if (status := FLOORS.status(outlier_p, distance)) != "pass":
         return status

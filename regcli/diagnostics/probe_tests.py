@@ -68,6 +68,7 @@ def _with_probes(subject: Subject, terms: Sequence[Term]) -> tuple[Design, dict[
     scalings = {each: Scaling.of(each, subject.profile.number(each.column)) for each in new}
     blueprint = Blueprint(formula, {**own.scalings, **scalings}, own.levels)
     encoder, ends = Encoder(blueprint, terms), np.cumsum([blueprint.blocks[term].width for term in terms])
+    subject.working.view.table.expect_width(subject.rank + int(ends[-1]))
     design = subject.working.with_extra("probes", lambda chunk: encoder.design(chunk).to_array().T)
     if not subject.is_linear or subject.options.weights:
         design = design.mapped(_scale_probes)

@@ -1,4 +1,4 @@
-"""Sends a formula to the estimator that the options name."""
+"""Sends a formula to the estimator that the options name. The others are not imported."""
 
 from dataclasses import replace
 
@@ -10,9 +10,6 @@ from regcli.fitting.least_squares import (
     normal_equations,
     with_classical_errors,
 )
-from regcli.fitting.likelihood import descended, maximum_likelihood
-from regcli.fitting.penalised import penalised_fit
-from regcli.fitting.robust import robust_fit
 from regcli.fitting.sample import Sample
 from regcli.fitting.training import Training
 from regcli.options.fields import DESCENTS, GENERALISED, PENALISED, ROBUST, Options
@@ -35,12 +32,29 @@ def estimate(training: Training, formula: Formula, options: Options, final: bool
     """Only a `final` fit gets the covariance and the path that cost extra to find."""
     kind = options.model or "ols"
     if is_penalised(options):
+        from regcli.fitting.penalised import penalised_fit
+
         return penalised_fit(training, formula, kind, options, final)
     sample = training.sample(formula)
     require_enough_rows(sample, kind)
     if kind in ROBUST:
+        from regcli.fitting.robust import robust_fit
+
         return robust_fit(sample, kind, options, final)
-    exact = maximum_likelihood(sample, kind, final) if kind in GENERALISED else _squares(sample, options)
+    if kind in GENERALISED or options.solver in ("newton", *DESCENTS):
+        return _iterated(sample, kind, options, final)
+    return _squares(sample, options)
+
+
+def _iterated(sample: Sample, kind: str, options: Options, final: bool) -> Estimate:
+    from regcli.fitting.likelihood import descended, maximum_likelihood
+
+    if kind in GENERALISED:
+        exact = maximum_likelihood(sample, kind, final)
+    elif options.solver == "newton":
+        exact = with_classical_errors(maximum_likelihood(sample, kind, final=False))
+    else:
+        exact = least_squares(sample)
     return descended(exact, options) if options.solver in DESCENTS else exact
 
 
@@ -48,8 +62,6 @@ def _squares(sample: Sample, options: Options) -> Estimate:
     if options.weights == "auto":
         weighted, log_variance = feasible_weights(sample)
         return replace(least_squares(weighted), log_variance=log_variance)
-    if options.solver == "newton":
-        return with_classical_errors(maximum_likelihood(sample, "ols", final=False))
     if options.solver == "normal":
         return normal_equations(sample)
     return replace(least_squares(sample), solver=SolverInfo(name="qr") if options.solver == "qr" else None)

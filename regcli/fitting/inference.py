@@ -54,7 +54,7 @@ def _figures(equation: Equation, estimates: Floats, errors: Floats, level: float
         "estimate": estimates,
         "std_error": errors,
         "statistic": statistics,
-        "p_value": two_sided_p(statistics, equation.dof),
+        "p_value": np.array([two_sided_p(each, equation.dof) for each in statistics]),
         "conf_low": estimates - margins,
         "conf_high": estimates + margins,
         **({} if equation.family is GAUSSIAN else {"ratio": np.exp(estimates)}),
@@ -84,6 +84,8 @@ def without_tests(row: Coefficient) -> Coefficient:
 
 def _whitened(values: Floats, root: Floats) -> Floats | None:
     """Z with Z'Z = values' V^-1 values for V = root @ root.T, unless V is singular."""
+    if len(root) == 1:
+        return values / error if (error := np.linalg.norm(root)) else None
     floor = _SINGULAR * lengths(root.T)
     upper = column_root(root.T, floor) if len(root) <= _WIDEST_BY_QR else gram_root(root @ root.T, floor)
     return invert_upper(upper).T @ values if upper.diagonal().all() else None

@@ -69,7 +69,7 @@ class _Guess:
     def summarise(self, chunk: Chunk) -> _Findings:
         whole, usable, products = Profile.of(chunk), None, None
         try:
-            kept = self.usable(chunk)
+            kept = self.usable(chunk if whole.is_complete else chunk.take(~chunk.missing(self.required)))
             usable = whole if kept is chunk else Profile.of(kept)
             products = None if self.has_failed else self.ledger.products_of(self.make_rows(kept))
         except RegcliError:
@@ -108,7 +108,7 @@ def _guess(view: View, requests: Sequence[Request], options: Options, partition:
     is_unsettled = any(note.id in _UNSETTLED for note in (*columns.notes, *plan.notes))
     if is_unsettled or blueprint.width > _WIDEST_TRIAL or ledger.filled(book.design(blueprint)).loses_digits:
         table.retain()
-    usable = usable_rows(View(table), columns.required, roles.weights, roles.exposure).applied
+    usable = usable_rows(View(table), (), roles.weights, roles.exposure).applied
     keep_batches = (lambda: None) if table.distributed else table.retain
     return _Guess(columns.required, usable, book.parted_design(blueprint).make, ledger, keep_batches)
 

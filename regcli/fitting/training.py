@@ -13,6 +13,7 @@ import numpy as np
 
 from regcli.arrays import Ints
 from regcli.design.blueprint import Blueprint, Levels, Scaling, learn_blueprint
+from regcli.design.encoder import dense_width
 from regcli.design.preparation import Adjustment, Predictors, learn_adjustment, learns_from_rows
 from regcli.design.profile import Profile, profile_of
 from regcli.design.roles import Roles
@@ -79,6 +80,7 @@ class Book:
 
     def design(self, blueprint: Blueprint) -> Design:
         roles = self.setup.roles
+        self.prepared.view.table.expect_width(dense_width(blueprint))
         return Design(
             self.prepared.view, row_maker(blueprint, roles.weights, roles.exposure), blueprint.width
         )

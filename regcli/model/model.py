@@ -10,6 +10,7 @@ from typing import Any
 
 from regcli.data.batch import Kind
 from regcli.data.table import Table
+from regcli.design.encoder import dense_width
 from regcli.design.names import ColumnNames
 from regcli.design.preparation import Adjustment, Recoding
 from regcli.design.terms import Formula, Variable, union
@@ -47,6 +48,7 @@ class Model:
             [found[each.column] for each in variables if each.is_category],
             {found[column]: kind for column, kind in self.kinds.items() if column in found},
         )
+        table.expect_width(dense_width(self.equations[0].blueprint))
         return View(table).then(partial(_renamed, found)).then(self.recoding.apply)
 
 

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from regcli.errors import UsageError, nearest
 from regcli.notes import Note
-from regcli.report.charts import Figure
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from regcli.report.charts import Figure
 
 FORMAT_VERSION = 1
 NOT_IN_JSON = {"json": "never"}

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from regcli.arrays import Floats
-from regcli.design.encoder import Encoder
+from regcli.design.encoder import Encoder, dense_width
 from regcli.design.view import Chunk
 from regcli.fitting.validation import Trained
 from regcli.numerics.matrix import Matrix
@@ -27,7 +27,7 @@ class Shown:
     @cached_property
     def chunk(self) -> Chunk:
         training = self.fit.training
-        most = min(_MOST_ROWS, _MOST_CELLS // max(len(Encoder(self.fit.equation.blueprint).dense_at), 1))
+        most = min(_MOST_ROWS, _MOST_CELLS // max(dense_width(self.fit.equation.blueprint), 1))
         return training.view.sampled(training.count, most, self.fit.options.seed)
 
     @property
