@@ -105,6 +105,11 @@ HEADLINE = (
     W("memory-pipe", TENFOLD, fit(file="-"), ON_TALL, memory=1.25, peer_data=TALL),
 )
 
+HUGE = (
+    W("memory-logistic", replace(TENFOLD, kind="binary"), fit("--model logistic"), None),
+    W("memory-diagnose", TENFOLD, DIAGNOSE, None),
+)
+
 INPUTS = (
     W("default-columns", large(), fit(), OLS),
     W("named-columns", large(), fit(NAMED), OLS),
@@ -164,4 +169,4 @@ MODELS = (
 )
 # fmt: on
 
-WORKLOADS = {workload.name: workload for workload in HEADLINE + INPUTS + COMMANDS + MODELS}
+WORKLOADS = {workload.name: workload for workload in HEADLINE + HUGE + INPUTS + COMMANDS + MODELS}

@@ -33,6 +33,7 @@ def clean(data: Any, options: Options) -> CleanReport:
 def _clean(table: Table, options: Options) -> CleanReport:
     cleaning = plan_cleaning(table, options)
     columns, paths = output_columns(cleaning), [options.output, *filter(None, [options.test_output])]
+    table.expect_width(len(columns))
     with ExitStack() as stack:
         outs = [stack.enter_context(rows_out(path, columns, options)) for path in paths]
         counts, profile = _write_rows(table, cleaning, outs)
@@ -64,7 +65,6 @@ def _write_rows(table: Table, cleaning: Cleaning, outs: Sequence[RowsOut]) -> tu
         parts, touched = rewrite(cleaning, raw, recoded, text)
         return [out.encode(part) for out, part in zip(outs, parts, strict=True)], touched, Profile.of(recoded)
 
-    table.expect_width(len(columns))
     counts = Counts()
 
     def write(result: tuple[list[Encoded], Counts, Profile]) -> Profile:

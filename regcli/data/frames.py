@@ -178,7 +178,7 @@ class Parquet(Frame):
     """Read a row group at a time, and only the columns asked for."""
 
     # One cache for all files, so that a folder of them takes no more memory than one.
-    _cache: ClassVar[dict[tuple[int, int, tuple[str, ...]], Any]] = {}
+    _cache: ClassVar[dict[tuple[int, int], Any]] = {}
     _lock = threading.Lock()
 
     def __init__(self, source: Bytes) -> None:
@@ -196,13 +196,12 @@ class Parquet(Frame):
     def group(self, number: int, columns: Sequence[str]) -> Any:
         from pyarrow import parquet
 
-        key = (id(self), number, tuple(columns))
+        key, names = (id(self), number), [self.fields[column].name for column in columns]
         with self._lock, damaged(self.name, "Parquet"):
-            if key not in self._cache:
+            if key not in self._cache or not set(names) <= set(self._cache[key].column_names):
                 weakref.finalize(self, self._cache.pop, key, None)
                 while len(self._cache) >= _CACHED_GROUPS:
                     self._cache.pop(next(iter(self._cache)), None)
-                names = [self.fields[column].name for column in columns]
                 with parquet.ParquetFile(self._file, metadata=self._metadata) as file:
-                    self._cache[key] = file.read_row_group(number, names).select(names)
-            return self._cache[key]
+                    self._cache[key] = file.read_row_group(number, names)
+            return self._cache[key].select(names)

@@ -18,7 +18,7 @@ from regcli.model.equation import Equation
 from regcli.numerics.distributions import chi2_p, critical_value, f_p, two_sided_p
 from regcli.numerics.families import GAUSSIAN
 from regcli.numerics.summary import Summary
-from regcli.numerics.triangular import column_root, gram_root, invert_upper, lengths
+from regcli.numerics.triangular import column_root, gram_root, invert_upper, lengths, solve_transposed
 from regcli.report.fit import AnovaRow, Coefficient, ManovaRow
 
 _SINGULAR = 1e-6  # of a standard error: cross-products resolve no less
@@ -88,7 +88,7 @@ def _whitened(values: Floats, root: Floats) -> Floats | None:
         return values / error if (error := np.linalg.norm(root)) else None
     floor = _SINGULAR * lengths(root.T)
     upper = column_root(root.T, floor) if len(root) <= _WIDEST_BY_QR else gram_root(root @ root.T, floor)
-    return invert_upper(upper).T @ values if upper.diagonal().all() else None
+    return solve_transposed(upper, values) if upper.diagonal().all() else None
 
 
 def _type_two(sample: Sample) -> Iterator[tuple[str, Ints, Ints]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -76,13 +76,21 @@ class Ledger:
         if self.change is not None or whole.count <= whole.width:
             return False
         own, total = whole.root.diagonal()[self._dense_at], lengths(whole.root)[self._dense_at]
-        return bool((own**2 * SAFE_INFLATION < total**2).any()) or whole.inflation > SAFE_INFLATION
+        return (
+            bool((own**2 * SAFE_INFLATION < total**2).any())
+            or self._inflation(self.products) > SAFE_INFLATION
+        )
 
-    def is_reliable(self, parts: Iterable[int]) -> bool:
+    def is_reliable(self, parts: Collection[int]) -> bool:
         """Whether these parts alone support every column that the whole does."""
         some, whole = self._changed_summary(parts), self._changed_summary(self.products)
         same_columns = np.array_equal(some.root.diagonal() > 0, whole.root.diagonal() > 0)
-        return same_columns and some.inflation <= max(_PART_INFLATION, 100 * whole.inflation)
+        limit = max(_PART_INFLATION, 100 * self._inflation(self.products))
+        return same_columns and self._inflation(parts) <= limit
+
+    def _inflation(self, parts: Collection[int]) -> float:
+        """With no change of columns, the summary that will be used has the same inverse, and keeps it."""
+        return (self.summary(parts) if self.change is None else self._changed_summary(parts)).inflation
 
     def summary(self, parts: Iterable[int] | None = None) -> Summary:
         return self._both(self.products if parts is None else parts)[1]

@@ -15,8 +15,19 @@ _SMALL = 64  # columns below which splitting a problem costs more than it saves
 
 
 def solve_upper(upper: Floats, right: Floats) -> Floats:
-    # With nothing below the diagonal there is no pivoting, so this is back substitution.
-    return np.linalg.solve(upper, right) if len(upper) else right.copy()
+    half = len(upper) // 2
+    if len(upper) <= _SMALL:
+        # With nothing below the diagonal there is no pivoting, so this is back substitution.
+        return np.linalg.solve(upper, right) if len(upper) else right.copy()
+    lower = solve_upper(upper[half:, half:], right[half:])
+    return np.concatenate(
+        [solve_upper(upper[:half, :half], right[:half] - upper[:half, half:] @ lower), lower]
+    )
+
+
+def solve_transposed(upper: Floats, right: Floats) -> Floats:
+    """Reversing both axes makes the lower-triangular system an upper one."""
+    return solve_upper(upper.T[::-1, ::-1].copy(), right[::-1].copy())[::-1].copy()
 
 
 def invert_upper(upper: Floats) -> Floats:
@@ -52,8 +63,7 @@ def _cholesky(gram: Floats, least: Floats) -> Floats:
         half = len(gram) // 2
         root[:half, :half] = top = _cholesky(gram[:half, :half], least[:half])
         kept = np.flatnonzero(top.diagonal())
-        # Reversing both axes makes the lower-triangular system an upper one.
-        across = solve_upper(top[np.ix_(kept, kept)].T[::-1, ::-1], gram[kept, half:][::-1])[::-1]
+        across = solve_transposed(top[np.ix_(kept, kept)], gram[kept, half:])
         root[kept, half:] = across
         root[half:, half:] = _cholesky(gram[half:, half:] - across.T @ across, least[half:])
     return root
