@@ -1,5 +1,6 @@
 """The subcommands, and the process round them."""
 
+import ctypes
 import gc
 import io
 import os
@@ -15,6 +16,7 @@ from regcli.cli.flags import PATH, Commands, Subcommand
 from regcli.errors import DataError
 
 _INTERRUPTED = 130
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def _run(command: str, data: Any, params: dict[str, Any], model: str | None = None) -> None:
@@ -148,6 +150,10 @@ def _prepare_process() -> None:
     # Importing makes many objects and no garbage, and arrays are freed by their reference counts.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would be started only to be left idle
+    # Arrow's own allocator reserves a gigabyte of addresses and glibc 64 MB a thread, which ulimit -v counts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 2)
     # Unwinding removes half-written files. Under nohup a hang-up stays ignored.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) != signal.SIG_IGN:

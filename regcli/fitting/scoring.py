@@ -91,12 +91,16 @@ class Tally:
         if not self.ranked:
             return None
         others, other_weights = _sorted([others for others, _ in self.ranked])
-        events, event_weights = _sorted([events for _, events in self.ranked])
-        if not (len(others) and len(events)):
-            return None
-        below = np.arange(len(others) + 1) if other_weights is None else np.append(0, other_weights.cumsum())
-        beaten = below[others.searchsorted(events, "left")] + below[others.searchsorted(events, "right")]
-        return float(np.average(beaten, weights=event_weights) / (2 * below[-1]))
+        below = None if other_weights is None else np.append(0, other_weights.cumsum())
+        wins = mass = 0.0
+        # A batch of events at a time, which halves the memory.
+        for events, weights in (_sorted([events]) for _, events in self.ranked):
+            for beaten in (others.searchsorted(events, "left"), others.searchsorted(events, "right")):
+                beaten = beaten if below is None else below[beaten]
+                wins += beaten.sum() if weights is None else beaten @ weights
+            mass += len(events) if weights is None else weights.sum()
+        pairs = mass * (len(others) if below is None else below[-1])
+        return float(wins / 2 / pairs) if pairs else None
 
 
 def _sorted(pieces: list[Ranked]) -> Ranked:
