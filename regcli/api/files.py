@@ -57,13 +57,16 @@ def _write_fault(path: str, is_folder: bool) -> int | None:
 
 def write_files(report: Any, options: Options) -> None:
     from regcli.render.formats import render
-    from regcli.render.plots import draw
 
     if options.save:
         from regcli.model.file import save_model
 
         save_model(report.fitted, options.save)
-    images = draw(report.figures, options.jobs) if report.figures else []
+    images = []
+    if report.figures:
+        from regcli.render.plots import draw
+
+        images = draw(report.figures, options.jobs)
     if options.plots:
         for image in images:
             with atomic_write(Path(options.plots, image.name)) as file:

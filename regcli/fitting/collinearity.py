@@ -21,9 +21,7 @@ class Inflation:
 
 def kept_positions(sample: Sample, terms: list[Term]) -> Ints:
     """Where these terms' columns stand among the independent ones."""
-    kept, columns = sample.summary.kept, sample.blueprint.columns_of(terms)
-    at = np.searchsorted(kept, columns).clip(max=len(kept) - 1)
-    return at[kept[at] == columns]
+    return np.flatnonzero(np.isin(sample.summary.kept, sample.blueprint.columns_of(terms)))
 
 
 def inflations(sample: Sample) -> list[Inflation]:

@@ -97,7 +97,7 @@ class Tally:
         for events, weights in (_sorted([events]) for _, events in self.ranked):
             for beaten in (others.searchsorted(events, "left"), others.searchsorted(events, "right")):
                 beaten = beaten if below is None else below[beaten]
-                wins += beaten.sum() if weights is None else beaten @ weights
+                wins += float(beaten.sum() if weights is None else beaten @ weights)
             mass += len(events) if weights is None else weights.sum()
         pairs = mass * (len(others) if below is None else below[-1])
         return float(wins / 2 / pairs) if pairs else None

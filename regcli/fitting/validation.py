@@ -20,7 +20,6 @@ from regcli.errors import DataError, RowError, UsageError
 from regcli.fitting.estimate import Estimate
 from regcli.fitting.estimators import estimate, is_exact_least_squares, is_tuned
 from regcli.fitting.scoring import SCORE_NAMES, Tally, ranking_score, score_rows, score_summary, tally
-from regcli.fitting.selection import select_terms
 from regcli.fitting.training import Split, Training
 from regcli.model.equation import Equation
 from regcli.numerics.families import GAUSSIAN
@@ -101,8 +100,12 @@ def train(training: Training, formula: Formula, options: Options, final: bool = 
     if options.degree == "auto":
         degree, steps = _best_degree(training, formula, options, final)
         formula, options = up_to_degree(formula, degree), options.but(degree=degree)
-    formula, more = select_terms(training, formula, options)
-    return Trained(training, estimate(training, formula, options, final), options, (*steps, *more))
+    if options.select or options.max_vif:
+        from regcli.fitting.selection import select_terms
+
+        formula, more = select_terms(training, formula, options)
+        steps += more
+    return Trained(training, estimate(training, formula, options, final), options, tuple(steps))
 
 
 def cross_validate(
