@@ -9,10 +9,11 @@ from typing import Any
 from regcli.commands.fit import assess_targets, fit_report
 from regcli.commands.rows_out import rows_out
 from regcli.commands.saved import examine_saved
+from regcli.data.batch import Kind
 from regcli.data.table import Table
 from regcli.design.view import attempt
 from regcli.diagnostics.diagnosis import Diagnosis
-from regcli.diagnostics.influence import row_figures
+from regcli.diagnostics.row_figures import row_figures
 from regcli.diagnostics.subject import Subject
 from regcli.diagnostics.verdicts import SEVERITY, verdict, worst
 from regcli.errors import UsageError
@@ -46,10 +47,8 @@ def _diagnose(table: Table, model: Model | None, options: Options) -> DiagnoseRe
     else:
         study = open_study(table, options, [options], "diagnose")
         assessments = assess_targets(study)
-        fitted, subjects = (
-            fit_report(study, assessments),
-            subjects_of(study, [each.fit for each in assessments], options),
-        )
+        fitted = fit_report(study, assessments)
+        subjects = _subjects(study, [each.fit for each in assessments], options)
     diagnoses = [Diagnosis(subject) for subject in subjects]
     checks, first = _merged_checks(diagnoses), diagnoses[0]
     if options.residuals:
@@ -72,7 +71,7 @@ def _diagnose(table: Table, model: Model | None, options: Options) -> DiagnoseRe
     )
 
 
-def subjects_of(study: Study, fits: Sequence[Trained], options: Options) -> list[Subject]:
+def _subjects(study: Study, fits: Sequence[Trained], options: Options) -> list[Subject]:
     kinds = study.training.setup.roles.kinds
     subjects = []
     for fit in fits:
@@ -88,7 +87,7 @@ def subjects_of(study: Study, fits: Sequence[Trained], options: Options) -> list
 def check_gates(study: Study, fits: Sequence[Trained], options: Options) -> tuple[Gate, ...]:
     """--fail-on for the other commands."""
     return _gates(
-        _merged_checks([Diagnosis(subject) for subject in subjects_of(study, fits, options)]), options
+        _merged_checks([Diagnosis(subject) for subject in _subjects(study, fits, options)]), options
     )
 
 
@@ -108,16 +107,13 @@ def _merged_checks(diagnoses: Sequence[Diagnosis]) -> list[Check]:
     """With several targets, each check's worst."""
     if len(diagnoses) == 1:
         return diagnoses[0].checks
-    named = [
-        [
-            check
-            if SEVERITY[check.status] <= SEVERITY["pass"]
-            else replace(check, message=f"{_response(each)}: {check.message}")
-            for check in each.checks
-        ]
-        for each in diagnoses
-    ]
+    named = [[_naming(check, _response(each)) for check in each.checks] for each in diagnoses]
     return [max(alike, key=lambda check: SEVERITY[check.status]) for alike in zip(*named, strict=True)]
+
+
+def _naming(check: Check, response: str) -> Check:
+    is_finding = SEVERITY[check.status] > SEVERITY["pass"]
+    return replace(check, message=f"{response}: {check.message}") if is_finding else check
 
 
 def _by_response(diagnoses: Sequence[Diagnosis], rows: Sequence[Sequence[Any]]) -> Iterator[Any]:
@@ -151,25 +147,14 @@ def _write_residuals(diagnoses: Sequence[Diagnosis], options: Options) -> None:
             "--residuals needs one residual a row: one target, not softmax, and more rows than terms."
         )
     figures_of, family = row_figures(subject), subject.estimate.family
-    with rows_out(
-        options.residuals, dict.fromkeys(_RESIDUAL_COLUMNS, "number"), options.but(format="csv")
-    ) as out:
+    columns: dict[str, Kind] = dict.fromkeys(_RESIDUAL_COLUMNS, "number")
+    with rows_out(options.residuals, columns, options.but(format="csv")) as out:
 
         def encode(rows: Rows) -> Any:
             found, actual = figures_of(rows), rows.extras["actual"]
             fitted = family.mean(found.eta[None])[0]
-            return out.encode(
-                [
-                    found.index + 1,
-                    actual,
-                    fitted,
-                    actual - fitted,
-                    found.leverage,
-                    found.studentized,
-                    found.cooks_d,
-                    found.dffits,
-                ]
-            )
+            influence = found.leverage, found.studentized, found.cooks_d, found.dffits
+            return out.encode([found.index + 1, actual, fitted, actual - fitted, *influence])
 
         for encoded in subject.working.stream(encode):
             out.write(encoded)

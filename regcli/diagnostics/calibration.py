@@ -49,7 +49,7 @@ def _floors(subject: Subject) -> Floors:
 def _worst_gap(subject: Subject) -> tuple[float, float] | None:
     """Hosmer and Lemeshow's p-value for the worst class, and its gap. Counts keep their dispersion."""
     is_count, by_class = subject.estimate.kind == "poisson", _bin_sums(subject)
-    dispersion = max(subject.rss / subject.dof, 1) if is_count else 1
+    dispersion = subject.residual_variance if is_count else 1
     # A fit to these same rows has used up some of their freedom.
     used = 0 if subject.is_saved else 1
     results = []

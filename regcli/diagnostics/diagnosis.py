@@ -10,9 +10,10 @@ from regcli.diagnostics.calibration import check_calibration, check_drift
 from regcli.diagnostics.collinearity import check_collinearity
 from regcli.diagnostics.dispersion import check_dispersion
 from regcli.diagnostics.independence import check_independence
-from regcli.diagnostics.influence import Worst, check_influence, influence_rows, worst_rows
+from regcli.diagnostics.influence import check_influence, influence_rows
 from regcli.diagnostics.linearity import check_linearity
 from regcli.diagnostics.normality import check_normality
+from regcli.diagnostics.row_figures import Worst, worst_rows
 from regcli.diagnostics.shown import Shown
 from regcli.diagnostics.subject import Subject
 from regcli.diagnostics.variance import check_constant_variance
@@ -59,9 +60,8 @@ class Diagnosis:
         subject = self.subject
         if subject.dof < _LEAST_DOF:
             return "There are too few rows beyond the number of coefficients."
-        if subject.is_linear and subject.rss <= _EXACT * subject.sample.summary.total_squares(
-            subject.formula.intercept
-        ):
+        total = subject.sample.summary.total_squares(subject.formula.intercept)
+        if subject.is_linear and subject.rss <= _EXACT * total:
             return "The fit is exact, so there are no residuals."
         return None
 

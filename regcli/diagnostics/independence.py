@@ -10,6 +10,7 @@ from regcli.diagnostics.verdicts import Floors, Measured, skipped
 from regcli.fitting.covariance import serial_sums, unsorted_by
 from regcli.numerics.distributions import f_p
 from regcli.numerics.matrix import Matrix
+from regcli.numerics.rows import Rows
 from regcli.report.diagnose import Check, ResidualTest
 
 FLOORS = Floors("lag-1 correlation", warn=0.1, fail=0.3)
@@ -39,9 +40,14 @@ def check_independence(subject: Subject, test: ResidualTest | None) -> Check:
 
 def _lag_one_correlation(subject: Subject) -> float:
     unsorted = unsorted_by(subject.order, subject.profile)
-    sums = serial_sums(subject.working, lambda rows: Matrix.of_columns(rows.targets), 1, unsorted)
+    mean, squares = subject.residual_level
+
+    def centred(rows: Rows) -> Matrix:
+        return Matrix.of_columns(rows.targets - mean * rows.extras["scale"])
+
     # At one lag, Bartlett's sum is the squares plus the products of neighbours.
-    return float(sums.total[0, 0] / subject.rss - 1)
+    total = serial_sums(subject.working, centred, 1, unsorted).total[0, 0]
+    return float(total / squares - 1) if squares > 0 else 0.0
 
 
 def _small_sample_p(statistic: float, rows: int, rank: int) -> float:

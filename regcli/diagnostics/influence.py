@@ -1,117 +1,22 @@
-"""Leverage, studentised residuals, Cook's distance and DFBETAS for every row, in closed form."""
+"""Influence: does one row move the fit by itself, and which coefficient?"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-
 import numpy as np
 
-from regcli.arrays import Floats, Ints
 from regcli.diagnostics.fixes import changed, command, with_huber
+from regcli.diagnostics.row_figures import Worst
 from regcli.diagnostics.subject import Subject
 from regcli.diagnostics.verdicts import SEVERITY, WARN_P, Floors, Measured
 from regcli.errors import listing
-from regcli.fitting.validation import FULL_LEVERAGE
 from regcli.numerics.distributions import two_sided_p
-from regcli.numerics.rows import Rows
 from regcli.report.diagnose import Check, InfluenceRow, Status
 
 FLOORS = Floors("Cook's D", warn=0.5, fail=1.0)
 _FEW_ROWS = 150
 _FAR_OUT = 0.5  # leverage
-_KEPT = 100  # of the worst rows by each measure
 _LISTED = 10
 _MOST_LISTED = 50
-
-
-@dataclass(frozen=True)
-class RowFigures:
-    """NaN where leverage is 1, since the fit passes through such a row whatever its value."""
-
-    index: Ints
-    eta: Floats
-    residual: Floats
-    leverage: Floats
-    studentized: Floats
-    cooks_d: Floats
-
-    def take(self, at: Ints) -> RowFigures:
-        return RowFigures(*(getattr(self, part.name)[at] for part in fields(self)))
-
-    @property
-    def dffits(self) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return self.studentized * np.sqrt(self.leverage / (1 - self.leverage))
-
-
-def dispersion_of(subject: Subject) -> float:
-    """The variance of a working residual."""
-    estimated = subject.rss / subject.dof
-    return (
-        estimated if subject.is_linear else max(estimated, 1) if subject.estimate.kind == "poisson" else 1.0
-    )
-
-
-def row_figures(subject: Subject) -> Callable[[Rows], RowFigures]:
-    leverage_of, variance, family = subject.leverage, dispersion_of(subject), subject.estimate.family
-    rank, dof, rss, is_linear = subject.rank, subject.dof, subject.rss, subject.is_linear
-
-    def figures(rows: Rows) -> RowFigures:
-        leverage, residual, eta = np.minimum(leverage_of(rows.x), 1), rows.y, rows.extras["eta"]
-        free = np.where(leverage > FULL_LEVERAGE, np.nan, 1 - leverage)
-        deleted = residual**2 / free
-        with np.errstate(divide="ignore", invalid="ignore"):
-            if is_linear:
-                squared = deleted * (dof - 1) / np.maximum(rss - deleted, 1e-16 * rss)
-            else:  # Williams's approximation to the change in deviance
-                squared = (
-                    rows.weighted(family.deviance(eta[None], rows.extras["actual"])) + leverage * deleted
-                ) / variance
-            cooks_d = deleted * leverage / free / (rank * variance)
-        return RowFigures(
-            rows.index, eta, residual, leverage, np.copysign(np.sqrt(squared), residual), cooks_d
-        )
-
-    return figures
-
-
-@dataclass(frozen=True)
-class Worst:
-    figures: RowFigures  # by Cook's distance, the largest first
-    x: Floats
-
-    @staticmethod
-    def positions(figures: RowFigures) -> Ints:
-        measures = [np.nan_to_num(each, nan=-1) for each in (figures.cooks_d, np.abs(figures.studentized))]
-        kept = min(_KEPT, len(figures.index))
-        at = (
-            np.unique([np.argpartition(-measure, kept - 1)[:kept] for measure in measures])
-            if kept
-            else figures.index
-        )
-        return at[np.argsort(-measures[0][at], kind="stable")]
-
-    def __add__(self, other: Worst) -> Worst:
-        both = RowFigures(
-            *(
-                np.append(getattr(self.figures, part.name), getattr(other.figures, part.name))
-                for part in fields(RowFigures)
-            )
-        )
-        at = Worst.positions(both)
-        return Worst(both.take(at), np.concatenate([self.x, other.x])[at])
-
-
-def worst_rows(subject: Subject) -> Worst:
-    figures_of = row_figures(subject)
-
-    def summarise(rows: Rows) -> Worst:
-        figures = figures_of(rows)
-        at = Worst.positions(figures)
-        return Worst(figures.take(at), rows.x.take_rows(at).to_array())
-
-    return subject.working.scan(summarise, Worst.__add__)
 
 
 def influence_rows(subject: Subject, worst: Worst) -> list[InfluenceRow]:
@@ -140,9 +45,8 @@ def influence_rows(subject: Subject, worst: Worst) -> list[InfluenceRow]:
 def check_influence(subject: Subject, rows: list[InfluenceRow]) -> Check:
     statuses = {row: status for row in rows if (status := _status(subject, row)) != "pass"}
     if not statuses:
-        return Measured("influence", FLOORS.measure, rows[0].cooks_d if rows else None).passed(
-            "row with undue influence"
-        )
+        largest = rows[0].cooks_d if rows else None
+        return Measured("influence", FLOORS.measure, largest).passed("row with undue influence")
     top = max(statuses, key=lambda row: SEVERITY[statuses[row]])
     status, others = statuses[top], [row.row for row in statuses if row is not top]
     message = f"Row {top.row:,} alone moves {top.moves} by {abs(top.dfbetas or 0):.1f} standard errors"

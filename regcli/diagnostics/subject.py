@@ -102,6 +102,19 @@ class Subject:
     def rss(self) -> float:
         return float(self._products[-1, -1])
 
+    @property
+    def residual_variance(self) -> float:
+        """A class's is fixed, and a count's is taken as at least a Poisson's."""
+        if self.is_linear:
+            return self.rss / self.dof
+        return max(self.rss / self.dof, 1) if self.estimate.kind == "poisson" else 1.0
+
+    @property
+    def residual_level(self) -> tuple[float, float]:
+        """The residuals' weighted mean, which for a quantile is far from 0, and their squares about it."""
+        mass, total = self._products[0, [0, -1]] if self.formula.intercept else (1.0, 0.0)
+        return total / mass, self.rss - total**2 / mass
+
     @cached_property
     def plain_directions(self) -> Floats:
         """For each plain coefficient, a unit vector: the orthonormal working columns' share in its error."""

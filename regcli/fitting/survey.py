@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -36,9 +37,8 @@ class Survey:
 
     def usable_profile(self, columns: Columns) -> Profile | None:
         differing = set(self.required) ^ set(columns.required)
-        return (
-            self.usable if all(self.whole.filled(column) == self.whole.rows for column in differing) else None
-        )
+        are_same_rows = all(self.whole.filled(column) == self.whole.rows for column in differing)
+        return self.usable if are_same_rows else None
 
     def scalings(self, profile: Profile) -> Mapping[Variable, Scaling]:
         """The guessed ones, if they suit all the rows."""
@@ -54,7 +54,21 @@ class Survey:
         return blueprint.scalings
 
 
-_Findings = tuple[Profile, Profile | None, ByPart | None]  # of all rows, of the usable ones, their products
+@dataclass(frozen=True)
+class _Findings:
+    whole: Profile
+    usable: Profile | None  # the same object where no row is dropped; None after a fault in a row
+    products: ByPart | None  # None once the guess has failed
+
+    def __add__(self, other: _Findings) -> _Findings:
+        whole = self.whole + other.whole
+        if self.usable is None or other.usable is None:
+            return _Findings(whole, None, None)
+        drops_none = self.usable is self.whole and other.usable is other.whole
+        usable = whole if drops_none else self.usable + other.usable
+        if self.products is None or other.products is None:
+            return _Findings(whole, usable, None)
+        return _Findings(whole, usable, merge_parts(self.products, other.products))
 
 
 @dataclass
@@ -76,7 +90,7 @@ class _Guess:
             # A new level, or a real fault, which the next pass reports once the cells are known to be sound.
             self.has_failed = True
             self.keep_batches()
-        return whole, usable, products
+        return _Findings(whole, usable, products)
 
 
 def survey(view: View, requests: Sequence[Request], options: Options, partition: Partition | None) -> Survey:
@@ -86,10 +100,9 @@ def survey(view: View, requests: Sequence[Request], options: Options, partition:
         view.table.retain()
         return Survey(profile_of(view))
     with np.errstate(all="ignore"):
-        whole, usable, products = view.scan(guess.summarise, _merge)
-    return Survey(
-        whole, guess.required, usable, replace(guess.ledger, products=products) if products else None
-    )
+        found = view.scan(guess.summarise, operator.add)
+    ledger = replace(guess.ledger, products=found.products) if found.products else None
+    return Survey(found.whole, guess.required, found.usable, ledger)
 
 
 def _guess(view: View, requests: Sequence[Request], options: Options, partition: Partition | None) -> _Guess:
@@ -111,11 +124,3 @@ def _guess(view: View, requests: Sequence[Request], options: Options, partition:
     usable = usable_rows(View(table), (), roles.weights, roles.exposure).applied
     keep_batches = (lambda: None) if table.distributed else table.retain
     return _Guess(columns.required, usable, book.parted_design(blueprint).make, ledger, keep_batches)
-
-
-def _merge(left: _Findings, right: _Findings) -> _Findings:
-    whole = left[0] + right[0]
-    if left[1] is None or right[1] is None:
-        return whole, None, None
-    usable = whole if left[1] is left[0] and right[1] is right[0] else left[1] + right[1]
-    return whole, usable, None if left[2] is None or right[2] is None else merge_parts(left[2], right[2])

@@ -139,3 +139,13 @@ def test_time_orders_the_serial_tests_in_a_shuffled_file():
     assert [test.statistic for test in shuffled.tests] == pytest.approx(
         [test.statistic for test in ordered.tests]
     )
+
+
+def test_an_outer_quantile_does_not_make_residuals_look_correlated():
+    frame = table(500)
+    report = regcli.diagnose(frame, target="y", features="a,b", model="quantile", quantile=0.95)
+    intercept, *slopes = (row.estimate for row in report.coefficients)
+    residuals = frame.y - intercept - frame[["a", "b"]] @ slopes
+    assert by_id(report.checks)["independence"].effect == pytest.approx(
+        abs(sm.tsa.acf(residuals, nlags=1)[1])
+    )

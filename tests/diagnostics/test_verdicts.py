@@ -141,3 +141,10 @@ def test_plots_suit_the_family(fault, options, plots, tmp_path):
     regcli.diagnose(planted(fault), target="y", plots=tmp_path, **options)
     shared = {"overview", "residuals_in_order", "partial_residuals", "vif"}
     assert {path.stem for path in tmp_path.glob("*.png")} >= plots | shared
+
+
+def test_a_saved_model_whose_terms_are_all_zero_is_refused(tmp_path):
+    frame, signal, noise, _ = sound()
+    regcli.fit(frame.assign(y=signal + noise), formula="y ~ a - 1", save=tmp_path / "model.json")
+    with pytest.raises(regcli.DataError, match="nothing to check"):
+        regcli.diagnose(frame.assign(a=0.0, y=noise), model_file=tmp_path / "model.json")

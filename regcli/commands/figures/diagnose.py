@@ -14,7 +14,8 @@ from regcli.commands.figures.single import single
 from regcli.design.encoder import Encoder
 from regcli.diagnostics.collinearity import NOTE_VIF, WARN_VIF
 from regcli.diagnostics.diagnosis import Diagnosis
-from regcli.diagnostics.influence import FLOORS, RowFigures, dispersion_of, row_figures
+from regcli.diagnostics.influence import FLOORS
+from regcli.diagnostics.row_figures import RowFigures, row_figures
 from regcli.figures import cloud, smoother
 from regcli.report.charts import Axis, Band, Bars, Figure, Layer, Line, Panel, Points, Rule, Tags, Tone
 
@@ -67,7 +68,7 @@ def _tags(rows: RowFigures, x: Floats, y: Floats) -> Tags:
 
 def _standardised(diagnosis: Diagnosis, rows: RowFigures) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = rows.residual / np.sqrt(dispersion_of(diagnosis.subject) * (1 - rows.leverage))
+        values = rows.residual / np.sqrt(diagnosis.subject.residual_variance * (1 - rows.leverage))
     return np.where(np.isnan(rows.cooks_d), np.nan, values)
 
 
@@ -127,7 +128,7 @@ def _binned_figure(diagnosis: Diagnosis) -> Figure:
         np.bincount(at, values) / sizes
         for values in (mean, rows.extras["actual"] - mean, family.variance(mean))
     )
-    reach = 2 * np.sqrt(variances * dispersion_of(diagnosis.subject) / sizes)
+    reach = 2 * np.sqrt(variances * diagnosis.subject.residual_variance / sizes)
     layers: list[Layer] = [Band(centres, -reach, reach), _ZERO, Points(centres, gaps)]
     caption = "In a sound model about 95% of the bins lie in the band."
     return single(
@@ -233,17 +234,5 @@ def _vif_figures(diagnosis: Diagnosis) -> Sequence[Figure]:
     bars = Bars(np.arange(len(rows)), np.array([row.vif for row in rows]), horizontal=True)
     layers: list[Layer] = [bars, Rule("x", NOTE_VIF, "guide", "note"), Rule("x", WARN_VIF, "alert", "warn")]
     caption = f"The {len(rows)} highest of {len(every)} terms." if len(rows) < len(every) else ""
-    return (
-        [
-            single(
-                "vif",
-                "Variance inflation by term",
-                Axis("VIF"),
-                Axis(names=[row.term for row in rows]),
-                layers,
-                caption,
-            )
-        ]
-        if rows
-        else []
-    )
+    y = Axis(names=[row.term for row in rows])
+    return [single("vif", "Variance inflation by term", Axis("VIF"), y, layers, caption)] if rows else []
