@@ -66,7 +66,9 @@ def large(kind: str = "linear", suffix: str = "csv") -> Data:
 W = Workload
 DAILY, MEDIUM, TALL = Data("linear", 730, 10), Data("linear", 200_000, 20), Data("linear", 2_000_000, 20)
 TENFOLD, WIDE = replace(TALL, copies=10), Data("linear", 40_000, 500)
-OLS, FIXEST, ON_TALL = polars("ols"), fread("fixest", "fixest"), regcli(fit(), "regcli on a tenth")
+OLS = replace(polars("ols"), label="polars + polars-ds, coefficients only")
+FIXEST, ON_TALL = fread("fixest", "fixest"), regcli(fit(), "regcli on a tenth")
+TABLE = polars("report")
 BARE = Program("Arrow parse, no fit", "python", "bare_parse parse FILE")
 NAMED = "-x " + ",".join(f"x{at}" for at in range(1, 11))
 DIAGNOSE = "diagnose FILE -t y --plots plots --format json"
@@ -85,9 +87,11 @@ HEADLINE = (
     W("small-r", DAILY, fit(), r("ols")),
     W("small-gretl", DAILY, fit(), Program("gretl", "gretl", "")),
     W("help", DAILY, "--help", regcli(fit(), "regcli fit"), 5, answer=None),
-    W("tall", TALL, fit(), OLS, 2, memory=0.25),
+    W("tall", TALL, fit(), TABLE, 2, memory=0.25, answer=ERRORS),
+    W("tall-coefficients", TALL, fit(), OLS, 2, memory=0.25),
     W("tall-floor", TALL, fit(), BARE, answer=None),
-    W("wide", WIDE, fit(), OLS, 1.5),
+    W("wide", WIDE, fit(), TABLE, 1.5, answer=ERRORS),
+    W("wide-coefficients", WIDE, fit(), OLS, 1.5),
     W("wide-floor", WIDE, fit(), BARE, answer=None),
     W("factors", large("factors"), fit(), FIXEST, 1.5),
     W("factors-4m", Data("factors", 4_000_000, 10), fit(), FIXEST, 2),

@@ -1,4 +1,4 @@
-"""Peers that need only polars and polars-ds. Least squares finds coefficients alone, its quickest form."""
+"""Peers that need only polars and polars-ds. `ols` finds coefficients alone, its quickest form."""
 
 import json
 import sys
@@ -42,12 +42,17 @@ def by(file: str) -> list[float]:
     return [frame.group_by("g12").agg(_line(predictors(frame))).sort("g12").item(0, "line")[0]]
 
 
-def hc3(file: str) -> list[float]:
+def report(file: str, errors: str = "se") -> list[float]:
+    """The coefficient table that regcli gives too: errors, t, p and intervals."""
     from polars_ds import lin_reg_report
 
     frame = read(file)
-    report = lin_reg_report(*predictors(frame), target="y", add_bias=True, std_err="hc3")
-    return list(frame.select(report.alias("report")).unnest("report").row(0)[1:3])
+    table = lin_reg_report(*predictors(frame), target="y", add_bias=True, std_err=errors)
+    return list(frame.select(table.alias("report")).unnest("report").row(0)[1:3])
+
+
+def hc3(file: str) -> list[float]:
+    return report(file, "hc3")
 
 
 def clean(file: str) -> list[float]:

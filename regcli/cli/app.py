@@ -1,6 +1,5 @@
 """The subcommands, and the process round them."""
 
-import ctypes
 import gc
 import io
 import os
@@ -150,13 +149,24 @@ def _prepare_process() -> None:
     # Importing makes many objects and no garbage, and arrays are freed by their reference counts.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they would be started only to be left idle
-    # Arrow's own allocator reserves a gigabyte of addresses and glibc 64 MB a thread, which ulimit -v counts.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 2)
+    _spare_addresses()
     # Unwinding removes half-written files. Under nohup a hang-up stays ignored.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     # Python has None for a stream that the shell closed.
     sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))
+
+
+def _spare_addresses() -> None:
+    """Arrow's allocator reserves a gigabyte of addresses and glibc 64 MB a thread, which ulimit -v counts."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.platform != "linux":
+        return
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_ARENA_MAX, 2)
