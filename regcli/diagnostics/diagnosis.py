@@ -23,7 +23,6 @@ from regcli.options.fields import CHECKS, PENALISED, ROBUST
 from regcli.report.diagnose import Check, InfluenceRow, ResidualTest, VifRow
 
 _LEAST_DOF = 3
-_EXACT = 1e-20  # of the total sum of squares
 _RANK_BASED = ("quantile", "lad", "theil-sen")
 
 # check: (the kinds that it does not suit, why)
@@ -60,8 +59,7 @@ class Diagnosis:
         subject = self.subject
         if subject.dof < _LEAST_DOF:
             return "There are too few rows beyond the number of coefficients."
-        total = subject.sample.summary.total_squares(subject.formula.intercept)
-        if subject.is_linear and subject.rss <= _EXACT * total:
+        if subject.is_linear and subject.sample.summary.is_negligible(subject.rss, subject.formula.intercept):
             return "The fit is exact, so there are no residuals."
         return None
 

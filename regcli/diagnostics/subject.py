@@ -16,6 +16,7 @@ from regcli.design.terms import Formula, Term
 from regcli.errors import RegcliError
 from regcli.fitting.estimate import Estimate
 from regcli.fitting.estimators import estimate
+from regcli.fitting.inference import row_lengths
 from regcli.fitting.sample import Design, Sample
 from regcli.fitting.training import Training
 from regcli.numerics.families import GAUSSIAN, Family
@@ -119,9 +120,8 @@ class Subject:
     def plain_directions(self) -> Floats:
         """For each plain coefficient, a unit vector: the orthonormal working columns' share in its error."""
         plain = BasisChange.to_plain(self.estimate.blueprint)(self.sample.from_conditioned(self.inverse))
-        largest = np.abs(plain).max(axis=1, keepdims=True)
-        plain = np.divide(plain, largest, out=np.zeros_like(plain), where=largest > 0)
-        return plain / np.maximum(np.linalg.norm(plain, axis=1, keepdims=True), 1)
+        sizes = row_lengths(plain)[:, None]
+        return np.divide(plain, sizes, out=np.zeros_like(plain), where=sizes > 0)
 
     @property
     def drift_squares(self) -> float:

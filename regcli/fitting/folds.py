@@ -16,6 +16,7 @@ from regcli.numerics.order import quantiles
 from regcli.numerics.rows import row_noise
 
 DEFAULT_FOLDS = 10
+MOST_SHARED_FOLDS = 50  # that get a summary each: adding up the others' grows with the square of this
 _SHUFFLES = 1021  # of the folds' numbers; each run of consecutive rows takes one
 
 

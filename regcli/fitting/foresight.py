@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 from regcli.design.defaults import Request
 from regcli.design.preparation import learns_from_rows
-from regcli.fitting.folds import DEFAULT_FOLDS, Partition, shuffled_folds
+from regcli.fitting.folds import DEFAULT_FOLDS, MOST_SHARED_FOLDS, Partition, shuffled_folds
 from regcli.options.fields import PENALISED, Options
-
-_MOST_FOLDS = 50  # to summarise by in the first pass
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Foresight:
         if options.group or options.time or options.by:
             return None
         if isinstance(options.cv, int):
-            return shuffled_folds(options.cv, options.seed) if options.cv <= _MOST_FOLDS else None
+            return shuffled_folds(options.cv, options.seed) if options.cv <= MOST_SHARED_FOLDS else None
         variants = [request.options for request in self.requests]
         tunes = any(each.alpha == "auto" or (each.model in PENALISED and not each.alpha) for each in variants)
         return (

@@ -18,8 +18,6 @@ from regcli.numerics.families import POISSON
 from regcli.numerics.rows import Rows
 from regcli.report.fit import Metrics
 
-_EXACT = 1e-20  # of the total sum of squares
-
 
 def residual_squares(estimate: Estimate) -> float:
     summary = estimate.sample.summary
@@ -29,8 +27,7 @@ def residual_squares(estimate: Estimate) -> float:
 
 def is_exact(estimate: Estimate) -> bool:
     summary = estimate.sample.summary
-    total = summary.total_squares(estimate.blueprint.formula.intercept)
-    return estimate.kind == "ols" and summary.rss <= _EXACT * total
+    return estimate.kind == "ols" and summary.is_negligible(summary.rss, estimate.blueprint.formula.intercept)
 
 
 def linear_metrics(estimate: Estimate) -> Metrics:

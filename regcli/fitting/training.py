@@ -20,13 +20,19 @@ from regcli.design.roles import Roles
 from regcli.design.terms import Formula, Variable
 from regcli.design.view import View
 from regcli.errors import DataError, counted
-from regcli.fitting.folds import DEFAULT_FOLDS, Partition, forward_folds, group_folds, shuffled_folds
+from regcli.fitting.folds import (
+    DEFAULT_FOLDS,
+    MOST_SHARED_FOLDS,
+    Partition,
+    forward_folds,
+    group_folds,
+    shuffled_folds,
+)
 from regcli.fitting.ledger import PART, Ledger, summarise
 from regcli.fitting.sample import Design, Sample, row_maker
 from regcli.numerics.summary import Summary
 from regcli.options import Options
 
-_MOST_SHARED_FOLDS = 50  # adding up the others' summaries grows with the square of this
 _MOST_SHARED_CELLS = 5e7
 _FEWEST_INNER_FOLDS = 5
 _KEPT_SAMPLES = 8  # selection tries many formulas and returns only to the last few
@@ -196,7 +202,7 @@ class Training:
         if (folds, exact) not in self._splits:
             partition = self._folds(folds)
             cells = partition.count * self.book.blueprint(self.setup.widest).width ** 2
-            if exact and (partition.count > _MOST_SHARED_FOLDS or cells > _MOST_SHARED_CELLS):
+            if exact and (partition.count > MOST_SHARED_FOLDS or cells > _MOST_SHARED_CELLS):
                 return partition, self._separate_splits(partition)
             shared = self.parted(partition)._shared_splits(partition, exact)
             self._splits[folds, exact] = partition, list(shared)

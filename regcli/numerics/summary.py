@@ -12,6 +12,7 @@ from regcli.numerics.triangular import DEPENDENT, column_root, invert_upper, len
 
 # Cross-products lose about as many digits as the worst variance inflation has. This leaves twelve.
 SAFE_INFLATION = 1e4
+_NEGLIGIBLE = 1e-20  # of the total sum of squares
 _EXACT_FIT = 1e-13  # of a target's length: residuals below it are rounding
 
 
@@ -77,6 +78,10 @@ class Summary:
     def total_squares(self, centred: bool) -> float:
         """Of the first target. Centring needs the intercept to be the first column."""
         return float(np.sum(self.root[int(centred) :, self.width] ** 2))
+
+    def is_negligible(self, squares: float, centred: bool) -> bool:
+        """Whether a residual sum of squares is so small that the fit is exact."""
+        return squares <= _NEGLIGIBLE * self.total_squares(centred)
 
     def shifted(self, amounts: Floats) -> Summary:
         """With constants added to the targets, which changes only the intercept's row."""
