@@ -1,6 +1,5 @@
 """The failures that are the caller's to fix, each with its exit status."""
 
-import difflib
 from collections.abc import Collection, Iterable
 
 
@@ -48,6 +47,8 @@ def either(choices: Collection[object]) -> str:
 
 def nearest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choices most like a misspelt word."""
+    import difflib
+
     by_folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(word.casefold()[:200], by_folded, n=3, cutoff=0.6)
     if close:

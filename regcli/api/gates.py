@@ -5,11 +5,11 @@ import math
 import operator
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from regcli.errors import UsageError, nearest
 from regcli.report.base import Gate
+from regcli.structs import struct
 
 _COMPARISONS = {
     "<=": operator.le,
@@ -27,7 +27,7 @@ _OWNER_KEYS = ("response", "group", "class")
 _ASK_WITH = {"cv": " Add --cv.", "test": " Add --test-size or --test."}
 
 
-@dataclass(frozen=True)
+@struct
 class Rule:
     text: str
     path: str

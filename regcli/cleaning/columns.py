@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from regcli.design.findings import is_identifier
 from regcli.design.formula import parse_formula
@@ -13,9 +12,10 @@ from regcli.design.roles import Roles
 from regcli.design.terms import FUNCTIONS, Variable
 from regcli.errors import UsageError
 from regcli.options import Options
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Chosen:
     roles: Roles
     kept: Sequence[str]

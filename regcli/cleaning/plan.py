@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from regcli.cleaning.columns import Chosen
 from regcli.data.batch import Kind
@@ -23,11 +23,12 @@ from regcli.design.view import View
 from regcli.errors import DataError, listing
 from regcli.notes import Note
 from regcli.options import Options
+from regcli.structs import struct
 
 _STEPS = ("missing", "map", "fold_case", "dedupe", "outliers", "scale", "dummies", "test_size")
 
 
-@dataclass(frozen=True)
+@struct
 class Cleaning:
     kept: Sequence[str]
     kinds: Mapping[str, Kind]

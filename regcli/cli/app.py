@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from regcli import __version__
-from regcli.cli.flags import PATH, Commands, Subcommand
+from regcli.cli.commands import PATH, Commands, Subcommand
 from regcli.errors import DataError
 
 _INTERRUPTED = 130

@@ -1,4 +1,4 @@
-"""Click commands whose flags and grouped help come from the one table of options."""
+"""Click flags and their grouped help, from the one table of options."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -6,76 +6,44 @@ from typing import Any
 
 import click
 
+from regcli.cli.commands import PATH
 from regcli.errors import UsageError, either, listing, nearest
 from regcli.options.fields import FLAGS, LISTS_IN_COMPARE, Flag, flag_name
 from regcli.options.formats import formats_of
 from regcli.options.loading import require_option
 
-PATH = click.Path(readable=False, allow_dash=True)  # for completion; the commands check paths themselves
 _PATH_NAMES = ("PATH", "FILE", "DIR", "MODEL")
-_WIDEST_FLAG = 24  # a longer one has its help on the next line
 
 
-class Commands(click.Group):
-    """Lists its subcommands in the order of an analysis, and offers the nearest to an unknown one."""
+class Flags:
+    """Those of one subcommand."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self.options = [
+            _option(command, name, flag) for name, flag in FLAGS.items() if command in flag.commands
+        ]
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if args[0] not in self.commands and not ctx.resilient_parsing:
-            ctx.fail(f"There is no command {args[0]!r}. {nearest(args[0], self.commands)}")
-        return super().resolve_command(ctx, args)
-
-
-class Subcommand(click.Command):
-    """Its `epilog` is example commands, one a line."""
-
-    allow_extra_args = True  # to be refused with a hint
-
-    def __init__(self, name: str, **settings: Any) -> None:
-        super().__init__(name, **settings)
-        self.params += [_option(name, key, flag) for key, flag in FLAGS.items() if name in flag.commands]
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        try:
-            extra = super().parse_args(ctx, args)
-        except click.NoSuchOption as error:
-            ctx.fail(self._unknown(error.option_name))
-        if extra and not ctx.resilient_parsing:
-            ctx.fail(
-                f"{extra[0]!r} follows no flag. Put commas between the items of a list, as in -x a,b, "
-                "and quotes round a value with spaces."
-            )
-        return extra
-
-    def _unknown(self, flag: str) -> str:
+    def unknown(self, flag: str) -> str:
+        """What to say of a flag that is not among them."""
         name = flag.lstrip("-").replace("-", "_")
         try:
             if name in FLAGS:
-                require_option(str(self.name), name)
+                require_option(self._command, name)
         except UsageError as of_another_command:
             return str(of_another_command)
-        own = [word for param in self.params for word in param.opts if word.startswith("-")]
+        own = [word for option in self.options for word in option.opts]
         if not flag.startswith("--"):
             short = [word for word in own if not word.startswith("--")]
-            return f"{self.name} has no flag {flag}. Its short flags are {listing(short)}."
-        return f"{self.name} has no flag {flag}. {nearest(flag, own)}"
+            return f"{self._command} has no flag {flag}. Its short flags are {listing(short)}."
+        return f"{self._command} has no flag {flag}. {nearest(flag, own)}"
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            for line in (self.epilog or "").splitlines():
-                formatter.write(f"  {line.removeprefix('    ')}\n")
+    def help_groups(self, ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
         groups = defaultdict(list)
-        for param in self.get_params(ctx):
+        for param in ctx.command.get_params(ctx):
             if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
                 groups[FLAGS[param.name].group if param.name in FLAGS else "Help"].append(record)
-        for group, records in groups.items():
-            with formatter.section(group):
-                formatter.write_dl(records, col_max=_WIDEST_FLAG)
-
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """The examples stand above the options."""
+        return groups
 
 
 def _option(command: str, name: str, flag: Flag) -> click.Option:

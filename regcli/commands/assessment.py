@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from regcli.design.roles import Roles
@@ -20,9 +20,10 @@ from regcli.model import Equation, Model
 from regcli.notes import Note
 from regcli.options import Options
 from regcli.report.fit import ModelInfo, Part, Scores
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Assessment:
     outcome: Outcome
     test: Scores | None = None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,10 @@ from regcli.options import Options
 from regcli.report.base import RowCounts
 from regcli.report.fit import Part
 from regcli.report.predict import PredictReport
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class _Totals:
     predicted: int
     flags: Ints  # rows by flag

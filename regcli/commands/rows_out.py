@@ -6,7 +6,6 @@ import io
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from regcli.data.batch import Kind
@@ -17,12 +16,13 @@ from regcli.limits import MAX_SHOWN_ROWS
 from regcli.notes import Note
 from regcli.options import Options
 from regcli.options.formats import SHOWN_FORMATS, STDOUT, side_format
+from regcli.structs import struct
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
+@struct
 class RowsOut:
     writer: TableWriter
     kept: io.BytesIO | None = None  # the rows as Parquet, where they go to no file

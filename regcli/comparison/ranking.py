@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regcli.errors import listing
 from regcli.fitting.scoring import SCORE_NAMES
@@ -13,6 +13,7 @@ from regcli.notes import Note
 from regcli.options.fields import CLASSIFIERS
 from regcli.report.compare import Candidate
 from regcli.report.fit import Scores
+from regcli.structs import struct
 
 _OVERFIT_RATIO = 1.5  # of held-out to training loss
 _EXACT_R2 = 1 - 1e-12
@@ -20,13 +21,13 @@ _EXACT_R2 = 1 - 1e-12
 Complexity = tuple[float, bool, float]
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Entry:
     candidate: Candidate
     validation: Validation | None = None  # None if it failed
 
 
-@dataclass(frozen=True)
+@struct
 class Ranking:
     candidates: tuple[Candidate, ...]
     best: Candidate
@@ -56,7 +57,7 @@ def rank(entries: Sequence[Entry], baseline: Candidate, score: str) -> Ranking:
     return Ranking(candidates, ranked[chosen.name], score, standard.reason(chosen), tuple(notes))
 
 
-@dataclass(frozen=True)
+@struct
 class _Standard:
     """The score, and the candidate that has the least of it."""
 

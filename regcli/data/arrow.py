@@ -121,6 +121,12 @@ def among(cells: Strings, choices: Strings) -> Mask:
     return to_mask(call("is_in", cells, options=kernels.SetLookupOptions(choices)))
 
 
+def find(cells: Strings, text: str) -> Ints:
+    """Where `text` first stands in each cell, or -1."""
+    found = call("find_substring", cells, options=kernels.MatchSubstringOptions(text))
+    return np.where(present(cells), np.frombuffer(found.buffers()[1], np.int32, len(cells)), -1)
+
+
 def matches(cells: Strings, pattern: str) -> Mask:
     return to_mask(call("match_substring_regex", cells, options=kernels.MatchSubstringOptions(pattern)))
 

@@ -1,15 +1,15 @@
 """Consecutive rows of a table, typed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from regcli.arrays import Floats, Ints
+from regcli.structs import struct
 
 Kind = Literal["number", "date", "text"]
 
 
-@dataclass(frozen=True)
+@struct
 class Labels:
     """A column of text: `values[codes[i]]`, with code -1 where the cell is missing.
 
@@ -20,7 +20,7 @@ class Labels:
     values: Sequence[str]
 
 
-@dataclass(frozen=True)
+@struct
 class Batch:
     start: int  # rows before this batch in the whole table
     size: int

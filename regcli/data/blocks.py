@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import field
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -20,11 +20,12 @@ from regcli.data.records import ALIGNED, NO_DELIMITER, SPACES, Record, blank_rec
 from regcli.data.text import Text
 from regcli.errors import DataError
 from regcli.notes import Note
+from regcli.structs import struct
 
 _NO_MARK = "\x01"  # as the decimal point, it lets only whole numbers through
 
 
-@dataclass(frozen=True)
+@struct
 class Block:
     text: Text
     layout: Layout
@@ -34,6 +35,10 @@ class Block:
     regular: bool  # whether its quotes suit Arrow
     last: bool
     notes: Sequence[Note] = ()
+    fresh: list[memoryview] = field(default_factory=list, init=False)  # from the cutting; for one use
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "fresh": []}
 
     @property
     def share(self) -> float:
@@ -47,13 +52,14 @@ class Block:
 
     def read(self, columns: Sequence[str], floats: Collection[str] = (), decimal: str | None = ".") -> Any:
         wanted = (tuple(columns), frozenset(floats), decimal)
-        data, delimiter = self.text.as_utf8(self.bytes(), self.offset, self.encoding), self.layout.delimiter
-        if delimiter == SPACES and b'"' not in data:
-            data, delimiter = b"\n".join(b"\t".join(line.split()) for line in data.splitlines()), "\t"
+        raw = self.fresh.pop() if self.fresh else self.bytes()
+        data, delimiter = self.text.as_utf8(raw, self.offset, self.encoding), self.layout.delimiter
+        if delimiter == SPACES and b'"' not in (aligned := bytes(data)):
+            data, delimiter = b"\n".join(b"\t".join(line.split()) for line in aligned.splitlines()), "\t"
         if self.regular and delimiter not in ALIGNED:
             with suppress(pa.ArrowInvalid):
                 cells = self._parse(data, delimiter, *wanted)
-                if not (_may_have_blank_row(cells) and _has_blank_row(data, delimiter)):
+                if not (_may_have_blank_row(cells) and _has_blank_row(bytes(data), delimiter)):
                     return cells
         return self._parse(self._rewritten(), ",", *wanted)
 
@@ -63,8 +69,8 @@ class Block:
         names, conversion = _options(self.layout, columns, floats, decimal)
         # Arrow's own copy: its reader thread may let go of the buffer while Python is shutting down.
         buffer = pa.allocate_buffer(len(data) + 1, arrow.POOL)
-        view = memoryview(buffer).cast("B")
-        view[:-1], view[-1] = data, ord("\n")
+        view = np.frombuffer(buffer, np.uint8)
+        view[:-1], view[-1] = np.frombuffer(data, np.uint8), ord("\n")
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(buffer),

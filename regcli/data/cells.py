@@ -1,7 +1,6 @@
 """What holds for a cell of any type: missing markers, tidy text, and shapes."""
 
 import unicodedata
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from regcli.arrays import Ints, Mask
 from regcli.data import arrow
 from regcli.data.arrow import Strings
 from regcli.data.output import FORMULA, HARMLESS
+from regcli.structs import struct
 
 # Missing among numbers and dates. In a text column all but the empty cell are values.
 MISSING_MARKERS = frozenset(
@@ -58,7 +58,7 @@ def _is_digit(data: Ints) -> Mask:
     return data - np.uint8(_ZERO) < 10
 
 
-@dataclass(frozen=True)
+@struct
 class Shapes:
     """Cells with each digit written as 9, except a leading 0: `$1,832.06` has the shape `$9,999.09`.
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -184,7 +185,7 @@ def _itself(part: Part) -> Part:
 
 def _cut(cutter: bytes) -> list[list[Piece]]:
     """A file's pieces in groups. A compressed file can only be read from its start, so it is one group."""
-    pieces = list(pickle.loads(cutter)())
+    pieces = list(map(copy, pickle.loads(cutter)()))  # a copy holds none of the bytes that were cut
     step = PIECES_A_TASK if pieces and pieces[0].share else len(pieces) + 1
     return [pieces[at : at + step] for at in range(0, len(pieces), step)]
 

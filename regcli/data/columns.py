@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -19,9 +18,11 @@ from regcli.data.dates import Dates, by_format, date_form
 from regcli.data.numbers import number_evidence, number_label, plain_number
 from regcli.data.reading import Reading
 from regcli.data.schema import ColumnType, Tally
+from regcli.structs import struct
 
 _CODE = re.compile(r"[A-Za-z][A-Za-z./]*[-_]?[0-9]+[A-Za-z]?")
 _COMMON_SHAPES = 256  # text with more shapes than this is not mostly numbers or dates
+_JUDGED_TOGETHER = 32  # columns of plain numbers: in a wide table's sample the calls cost more than the cells
 _LONGEST_SHAPE = 400  # longer ones are plainly text, and are kept out of the caches
 _NUMBER_STARTS = b"0123456789+-.($\xc2\xe2"  # the last two begin the other currency signs
 _RARE_MARKERS = arrow.strings(MISSING_MARKERS - COMMON_MARKERS)
@@ -50,7 +51,7 @@ def missing_numbers(reading: Reading, decimal: str | None) -> list[float]:
     return [float(spelling) for spelling in spellings if spelling]
 
 
-@dataclass(frozen=True)
+@struct
 class Column:
     values: Floats | None  # None for text
     text: Callable[[], Strings]  # the tidy spelling, null where missing
@@ -117,10 +118,20 @@ class Cells:
         return Labels(codes[self.codes], distinct.to_pylist())
 
 
-def tally_of(cells: Strings, reading: Reading) -> Tally:
-    """The evidence in cells whose type is not known yet."""
-    plain = None if reading.date_format else _plain_numbers(cells, ColumnType("number", None), reading)
-    return plain.tally if plain else Cells(cells, reading).tally()
+def tallies_of(columns: Sequence[Strings], reading: Reading) -> Iterator[Tally]:
+    """The evidence in columns of one length, whose types are not known yet."""
+    for start in range(0, len(columns), _JUDGED_TOGETHER):
+        group = columns[start : start + _JUDGED_TOGETHER]
+        if plain := _plain_tallies(group, reading):
+            yield from plain
+        else:
+            for cells in group:
+                yield from _plain_tallies([cells], reading) or [Cells(cells, reading).tally()]
+
+
+def _plain_tallies(columns: Sequence[Strings], reading: Reading) -> list[Tally] | None:
+    plain = None if reading.date_format else _Plain.of(pa.concat_arrays(columns), None, reading)
+    return plain.tallies(len(columns), with_marks=True) if plain else None
 
 
 def read_column(cells: Strings, column: ColumnType, reading: Reading) -> Column:
@@ -140,53 +151,65 @@ def _text(cells: Cells, reading: Reading) -> Column:
     )
 
 
+@struct
+class _Plain:
+    """Numbers that need no respelling."""
+
+    text: Strings  # null where missing
+    values: Floats
+    is_marked: bool  # whether a missing value is spelt out
+
+    @staticmethod
+    def of(cells: Strings, decimal: str | None, reading: Reading) -> "_Plain | None":
+        text, is_marked = arrow.blank(cells, arrow.lengths(cells) == 0), False
+        values = _as_floats(text, decimal)
+        if values is None or reading.na:
+            text, is_marked = arrow.blank(cells, arrow.among(cells, _markers(reading.na))), values is None
+            values = _as_floats(text, decimal)
+        return None if values is None or np.isinf(values).any() else _Plain(text, values, is_marked)
+
+    def tallies(self, columns: int, with_marks: bool) -> list[Tally]:
+        """Of so many columns end to end."""
+        filled = arrow.present(self.text)
+        signs = {"filled": filled, "number": filled} | (self._marks() if with_marks else {})
+        counts = {sign: np.count_nonzero(mask.reshape(columns, -1), axis=1) for sign, mask in signs.items()}
+        return [+Counter({sign: int(count[at]) for sign, count in counts.items()}) for at in range(columns)]
+
+    def _marks(self) -> dict[str, Mask]:
+        """What `number_evidence` says of them: a point proves itself, except in one like 1.234."""
+        point = arrow.find(self.text, ".")
+        size = np.abs(self.values)
+        either = (point > 0) & (point == arrow.lengths(self.text) - 4) & (size >= 1) & (size < 1000)
+        return {".": (point >= 0) & ~either, "either mark": either}
+
+
+def _as_floats(text: Strings, decimal: str | None) -> Floats | None:
+    with suppress(pa.ArrowInvalid):
+        if arrow.only(text, b"0123456789-" if decimal == "," else b"0123456789-."):
+            return arrow.to_floats(text)
+    return None
+
+
 def _plain_numbers(cells: Strings, column: ColumnType, reading: Reading) -> Column | None:
-    """The short way, for cells that need no respelling."""
-    text, marked = arrow.blank(cells, arrow.lengths(cells) == 0), False
-    values = _as_floats(text, column)
-    if values is None or reading.na:
-        text, marked = arrow.blank(cells, arrow.among(cells, _markers(reading.na))), values is None
-        values = _as_floats(text, column)
-    if values is None or np.isinf(values).any():
+    """The short way."""
+    if not (plain := _Plain.of(cells, column.decimal, reading)):
         return None
-    filled = len(text) - text.null_count
-    tally = Counter(filled=filled, number=filled) + (Counter() if column.decimal else _points(text, values))
+    text, values, (tally,) = plain.text, plain.values, plain.tallies(1, with_marks=not column.decimal)
     if codes := missing_numbers(reading, column.decimal):
-        text, values = (
-            arrow.blank(text, np.isin(values, codes)),
-            np.where(np.isin(values, codes), np.nan, values),
-        )
+        coded = np.isin(values, codes)
+        text, values = arrow.blank(text, coded), np.where(coded, np.nan, values)
 
     def labels() -> Labels:
         return _numbers(Cells(cells, reading), column, reading).labels()
 
     return Column(
-        values, lambda: text, labels, tally, np.empty(0, int), not (marked and _has_rare_marker(cells))
+        values,
+        lambda: text,
+        labels,
+        tally,
+        np.empty(0, int),
+        not (plain.is_marked and _has_rare_marker(cells)),
     )
-
-
-def _as_floats(text: Strings, column: ColumnType) -> Floats | None:
-    with suppress(pa.ArrowInvalid):
-        if arrow.only(text, b"0123456789-" if column.decimal == "," else b"0123456789-."):
-            return arrow.to_floats(text)
-    return None
-
-
-def _points(text: Strings, values: Floats) -> Tally:
-    """What `number_evidence` says of plain numbers: a point proves itself, except in one like 1.234."""
-    data, offsets = arrow.to_bytes(text)
-    points = data == ord(".")
-    if not points.any():
-        return Counter()
-    either = int(
-        (
-            points.take(offsets[1:] - 4, mode="clip")
-            & (np.diff(offsets) > 4)
-            & (abs(values) >= 1)
-            & (abs(values) < 1000)
-        ).sum()
-    )
-    return Counter({".": int(points.sum()) - either, "either mark": either})
 
 
 def _has_rare_marker(cells: Strings) -> bool:

@@ -17,6 +17,7 @@ from regcli.data.columns import Column, missing_numbers, read_column
 from regcli.data.reading import Reading
 from regcli.data.schema import ColumnType, Tally
 from regcli.data.source import Piece
+from regcli.structs import struct
 
 Spelling = Literal["tidy", "as written"]
 
@@ -44,7 +45,7 @@ class Findings:
         return plain | {name: tally + plain.get(name, Counter()) for name, tally in self.tallies.items()}
 
 
-@dataclass(frozen=True)
+@struct
 class Converted:
     batch: Batch  # its start is not known here
     findings: Findings
@@ -57,7 +58,7 @@ class Converted:
             yield Converted(self.batch.part(first, most_rows), Findings() if first else self.findings, text)
 
 
-@dataclass(frozen=True)
+@struct
 class Plan:
     """Which columns to convert, and how."""
 

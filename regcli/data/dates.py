@@ -21,8 +21,8 @@ _TIME = (
     r"(?: ?(?P<half>[ap])m)?"
     r"(?: ?(?:UTC|GMT)| ?(?P<zone>Z|(?P<sign>[+-])(?P<zone_hour>\d\d)(?::?(?P<zone_minute>\d\d))?))?)?"
 )
-_FORMS = [
-    re.compile(_WEEKDAY + form + _TIME, re.IGNORECASE | re.ASCII)
+_FORMS = [  # compiled by `re` when first needed, which many tables never do
+    "(?ai)" + _WEEKDAY + form + _TIME
     for form in (
         rf"(?P<year>\d{{4}})(?P<gap>[-/.]){_MONTH}(?P=gap){_DAY}",
         rf"{_DAY}(?P<swappable>[-/]){_MONTH}(?P=swappable){_YEAR}",
@@ -33,7 +33,7 @@ _FORMS = [
     )
 ]
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "fraction", "zone_hour", "zone_minute", "zone")
-_LONGEST = 80
+_SHORTEST, _FEWEST_DIGITS, _LONGEST = 6, 3, 80  # as in 1Jan20
 _PIVOT = 69  # two-digit years from here up are 19xx, as in POSIX
 _DAY_SECONDS = 86_400
 
@@ -41,7 +41,8 @@ _DAY_SECONDS = 86_400
 @lru_cache(maxsize=1 << 14)
 def date_form(shape: str) -> tuple[int, ...] | None:
     """The start and length of each field, then what the shape's letters and signs say."""
-    found = len(shape) <= _LONGEST and next(filter(None, (form.fullmatch(shape) for form in _FORMS)), None)
+    may_be = _SHORTEST <= len(shape) <= _LONGEST and sum(map(str.isdigit, shape)) >= _FEWEST_DIGITS
+    found = may_be and next(filter(None, (re.fullmatch(form, shape) for form in _FORMS)), None)
     if not found:
         return None
     parts = {name: text.lower() for name, text in found.groupdict().items() if text}

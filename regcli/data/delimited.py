@@ -8,7 +8,7 @@ import numpy as np
 from regcli.data import arrow, footer, header
 from regcli.data.batch import Kind
 from regcli.data.blocks import Block
-from regcli.data.columns import is_value, read_column, tally_of
+from regcli.data.columns import is_value, read_column, tallies_of
 from regcli.data.layout import find_layout
 from regcli.data.reading import MAX_ROW_BYTES, Reading
 from regcli.data.records import Quotes, Record, records
@@ -70,7 +70,9 @@ class DelimitedFile:
         if not (end or last):
             raise self._text.too_long(offset)
         encoding = None if data.isascii() else self._text.encoding(data[:end])
-        return Block(self._text, self._layout, offset, end, encoding, quotes.regular, last)
+        block = Block(self._text, self._layout, offset, end, encoding, quotes.regular, last)
+        block.fresh.append(memoryview(data)[:end])
+        return block
 
     def _are_rows(self, lines: list[bytes]) -> bool:
         """Whether the lines of one quoted cell are really rows, between a stray quote and a later one."""
@@ -106,7 +108,8 @@ class DelimitedFile:
     def _decimal(self, rows: list[list[str]]) -> str:
         """The decimal mark of these rows, taken as one column."""
         cells = arrow.strings([cell for row in rows for cell in row][-_SAMPLE_CELLS:])
-        schema = Schema({"": tally_of(cells, self._reading)}, self._reading, {}, self.usual_decimal)
+        (tally,) = tallies_of([cells], self._reading)
+        schema = Schema({"": tally}, self._reading, {}, self.usual_decimal)
         return schema.types({"": "number"})[""].decimal or "."
 
     def _sums(self, totals: footer.Totals, end: int) -> tuple[dict[int, float], int]:

@@ -5,7 +5,6 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from regcli.data.source import check_width, tidy_names
 from regcli.data.streams import Bytes, FileBytes, in_memory
 from regcli.errors import DataError, RegcliError
 from regcli.notes import Note
+from regcli.structs import struct
 
 _BATCH_CELLS = 1 << 18  # two megabytes of numbers
 _FEWEST_ROWS = 2048
@@ -52,7 +52,7 @@ class Frame(ABC):
             start += size
 
 
-@dataclass(frozen=True)
+@struct
 class Slice:
     frame: Frame
     group: int

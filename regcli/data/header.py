@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice
 
 from regcli.data.cells import MISSING_MARKERS
 from regcli.data.columns import is_value
 from regcli.data.records import ALIGNED, NO_DELIMITER, SPACES, WIDE_GAPS, Record, records
+from regcli.structs import struct
 
 SAMPLE_RECORDS = 120
 _DELIMITERS = ("\t", ";", "|", ",", SPACES, WIDE_GAPS)  # on a tie the first wins: commas also occur in cells
@@ -109,7 +109,7 @@ def _holds_values(column: Sequence[str]) -> bool:
     return 2 * sum(map(is_value, filled)) > len(filled)
 
 
-@dataclass(frozen=True)
+@struct
 class Header:
     record: Record
     titles: list[Record]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from regcli.data import header
 from regcli.data.cells import COMMON_MARKERS, MISSING_MARKERS
@@ -12,6 +11,7 @@ from regcli.data.source import check_width, tidy_names
 from regcli.data.text import Text
 from regcli.errors import DataError
 from regcli.notes import Note
+from regcli.structs import struct
 
 _HEAD_BYTES = 32 << 10
 _LONG_HEAD_BYTES = 1 << 20
@@ -19,7 +19,7 @@ _FEWEST_LINES = 12
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Layout:
     delimiter: str
     start: int  # of the data

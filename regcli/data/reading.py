@@ -2,10 +2,11 @@
 
 import codecs
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from regcli.errors import UsageError
+from regcli.structs import struct
 
 DEFAULT_MEMORY = 128 << 20
 
@@ -25,7 +26,7 @@ _DELIMITER_NAMES = {
 _DATA_FILE = re.compile(r"[^._].*\.((csv|tsv|tab|psv|txt|dat)(\.(gz|bz2|zst))?|parquet|pq)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@struct
 class Reading:
     """Anything left unset is worked out from the file."""
 
@@ -40,7 +41,7 @@ class Reading:
     sheet: str | None = None
 
 
-@dataclass(frozen=True)
+@struct
 class Resources:
     jobs: int | None = None  # threads; every core if unset
     memory: int = DEFAULT_MEMORY  # bytes of typed batches kept between passes

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from regcli.data.batch import Kind
 from regcli.data.reading import Reading
+from regcli.structs import struct
 
 # Cells by what they show: "filled", "number", "date" or "code"; the decimal mark they prove, "." or ",",
 # or "either mark"; "day first", "month first" or "either order".
@@ -55,7 +56,7 @@ class ColumnType:
         )
 
 
-@dataclass(frozen=True)
+@struct
 class Schema:
     """The evidence so far. It only grows, so a table is retyped only a few times."""
 

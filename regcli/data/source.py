@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from regcli.data.batch import Kind
@@ -11,12 +10,13 @@ from regcli.data.output import unguard_formula
 from regcli.data.reading import MAX_COLUMNS
 from regcli.errors import DataError, listing
 from regcli.notes import Note
+from regcli.structs import struct
 
 _MOST_NOTES = 10  # each file of a folder may have its own
 
 
 class Piece(Protocol):
-    """Some consecutive rows. It holds their place, not their data, so it is cheap to keep and to send."""
+    """Some consecutive rows. A copy holds only their place, so it is cheap to keep and to send."""
 
     @property
     def share(self) -> float:
@@ -43,7 +43,7 @@ class Part(Protocol):
     def pieces(self) -> Iterator[Piece]: ...
 
 
-@dataclass(frozen=True)
+@struct
 class Source:
     name: str
     first: Part

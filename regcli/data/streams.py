@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-import tempfile
 import threading
 import weakref
 from bisect import bisect
@@ -54,6 +53,8 @@ class Scratch:
                 ) from error
 
     def _open(self) -> BinaryIO:
+        import tempfile
+
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         return self._file

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from regcli.data.batch import Batch, Kind
-from regcli.data.columns import tally_of
+from regcli.data.columns import tallies_of
 from regcli.data.convert import Converted, Findings, Plan
 from regcli.data.opening import open_source
 from regcli.data.reading import Reading, Resources, checked
@@ -79,9 +79,7 @@ class Table:
         number, piece, cells = _first_rows(source)
         runner.index.entries[number] = self._first = Entry(number, piece, 0, cells.num_rows)
         sample = cells.slice(0, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.columns)))
-        tallies = {
-            name: tally_of(cells, reading) for name, cells in zip(self.columns, sample.columns, strict=False)
-        }
+        tallies = dict(zip(self.columns, tallies_of(sample.columns, reading), strict=False))
         self._schema = Schema(tallies, reading, source.first.declared, source.first.usual_decimal)
         self._plan = Plan(self.columns, (), self._schema.types({}), reading)
         self.kinds: Mapping[str, Kind] = {name: column.kind for name, column in self._plan.types.items()}

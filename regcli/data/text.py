@@ -45,11 +45,11 @@ class Text:
             self._encoding = "cp1252" if _fitting(lines, ["utf_8", "cp1252"]) == ["cp1252"] else "utf_8"
         return self._encoding
 
-    def as_utf8(self, data: bytes, offset: int, encoding: str | None) -> bytes:
+    def as_utf8(self, data: bytes | memoryview, offset: int, encoding: str | None) -> bytes | memoryview:
         if encoding is None:
             return data
         try:
-            text = data.decode(encoding)
+            text = str(data, encoding)
         except UnicodeDecodeError as error:
             problem = f"the byte {data[error.start]:#x} is not {codecs.lookup(encoding).name} text."
             raise self.error(offset + error.start, f"{problem} Name the encoding with --encoding.") from error

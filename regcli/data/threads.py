@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -133,7 +134,7 @@ class Threads:
         except BaseException as error:
             end.set_exception(error)
             raise
-        self.index.entries[number] = Entry(number, piece, batch.start, batch.size)
+        self.index.entries[number] = Entry(number, copy(piece), batch.start, batch.size)
         end.set_result(batch.start + batch.size)
         results = work(replace(converted, batch=batch)) if batch.size else []
         if store:

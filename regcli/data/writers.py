@@ -15,7 +15,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -26,6 +26,7 @@ from regcli.data.arrow import Strings
 from regcli.data.batch import Kind
 from regcli.data.cells import is_formula, starts_with
 from regcli.data.streams import Scratch
+from regcli.structs import struct
 
 # Each chunk is compressed alone, on its thread; all three formats allow such members to follow each other.
 _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
@@ -46,7 +47,7 @@ def format_of(path: str | os.PathLike[str] | None, default: str = "csv") -> tupl
     return form, "" if form == "parquet" else compression
 
 
-@dataclass(frozen=True)
+@struct
 class Encoded:
     rows: int
     data: Any

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from regcli.arrays import Floats
 from regcli.design.blueprint import Blueprint
 from regcli.design.terms import Variable
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class BasisChange:
     """A sparse matrix that turns one basis's coefficients into the other's."""
 
@@ -54,7 +54,7 @@ def _binomial_moves(
                 slope, shift = map(np.longdouble, lines[variable])
                 expansion = [
                     (
-                        part.with_power(variable, j),
+                        part if j == power else part.with_power(variable, j),
                         factor * math.comb(power, j) * slope**j * shift ** (power - j),
                     )
                     for part, factor in expansion

@@ -80,11 +80,11 @@ class Block:
     shape: tuple[int, ...]
     start: int = field(compare=False)
 
-    @property
+    @cached_property
     def width(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def columns(self) -> slice:
         return slice(self.start, self.start + self.width)
 

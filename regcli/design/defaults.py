@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regcli.design.findings import COUNTER, left_out_notes, reason_to_leave_out
 from regcli.design.formula import parse_formula
-from regcli.design.leaks import Leak, find_leaks
+from regcli.design.leaks import Leak, NoSum, find_leaks
 from regcli.design.profile import Profile
 from regcli.design.roles import Roles
 from regcli.design.terms import CATEGORY, Formula, Term, Variable, polynomial
@@ -15,11 +15,12 @@ from regcli.design.view import View
 from regcli.errors import DataError, UsageError, listing, nearest
 from regcli.notes import Note
 from regcli.options.fields import CLASSIFIERS, Options
+from regcli.structs import struct
 
 AUTO_DEGREES = range(1, 7)
 
 
-@dataclass(frozen=True)
+@struct
 class Request:
     """What one set of options asks for, before any row is seen."""
 
@@ -81,7 +82,12 @@ def _formula(options: Options, roles: Roles, defaults: Callable[[], Sequence[Var
 
 
 def default_predictors(
-    view: View, profile: Profile, roles: Roles, targets: Sequence[Variable], candidates: Sequence[Variable]
+    view: View,
+    profile: Profile,
+    roles: Roles,
+    targets: Sequence[Variable],
+    candidates: Sequence[Variable],
+    no_sum: NoSum,
 ) -> tuple[list[Variable], list[Note]]:
     reasons = {
         each.column: why for each in candidates if (why := reason_to_leave_out(each, profile, roles.kinds))
@@ -91,7 +97,7 @@ def default_predictors(
     usable = [variable for variable in candidates if variable.column not in reasons]
     leaks: list[Leak] = []
     for target in targets:
-        found = find_leaks(view, profile, target, usable)
+        found = find_leaks(view, profile, target, usable, no_sum)
         if len(sums := [leak for leak in found if leak.signs]) > 1:
             raise UsageError(
                 f"The columns add up to {target.column} in more than one way: {sums[0]}; and {sums[1]}. "

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,9 +18,10 @@ from regcli.design.roles import TRAILING_ZEROS, Roles
 from regcli.design.view import Chunk, View, label_text
 from regcli.errors import DataError, counted
 from regcli.options import Options
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Holdout:
     """Masks over the whole table."""
 

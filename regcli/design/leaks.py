@@ -1,8 +1,7 @@
 """Columns that give the target away: they add up to it, or relabel it."""
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from regcli.errors import listing
 from regcli.notes import Note
 from regcli.numerics.rows import add
 from regcli.numerics.triangular import gram_root, solve_upper
+from regcli.structs import struct
 
 _ROUNDING = 1e-11  # of decimal cells added in binary, relative to their size
 _EXACT = 1e-9  # of the target's sum of squares; a fit this close is then checked row by row
@@ -22,7 +22,7 @@ _FEW_VALUES = 20
 _ROWS_A_VALUE = 2  # with fewer, any two columns of distinct values would relabel each other
 
 
-@dataclass(frozen=True)
+@struct
 class Leak:
     target: str
     columns: tuple[str, ...]
@@ -43,13 +43,29 @@ class Leak:
         return Note("leak", message, self.columns)
 
 
-def find_leaks(view: View, profile: Profile, target: Variable, candidates: Sequence[Variable]) -> list[Leak]:
+# Whether it is already known that no sum of these columns is this target.
+NoSum = Callable[[str, Sequence[str]], bool]
+
+
+def is_exact_fit(residual_squares: float, total_squares: float) -> bool:
+    return bool(residual_squares <= _EXACT * total_squares)
+
+
+def find_leaks(
+    view: View,
+    profile: Profile,
+    target: Variable,
+    candidates: Sequence[Variable],
+    no_sum: NoSum | None = None,
+) -> list[Leak]:
     """The relabellings, then up to two sums that share no column."""
     leaks = _relabellings(view, profile, target, candidates)
     numbers = [variable.column for variable in candidates if not variable.is_category]
     for _ in range(0 if target.is_category else 2):
         numbers = [column for column in numbers if not any(column in leak.columns for leak in leaks)]
-        if not (found := _exact_sum(view, profile, target.column, numbers)):
+        if (no_sum and no_sum(target.column, numbers)) or not (
+            found := _exact_sum(view, profile, target.column, numbers)
+        ):
             break
         leaks.append(found)
     return leaks
@@ -98,7 +114,7 @@ def _regress(view: View, profile: Profile, target: str, columns: Sequence[str]) 
     slopes[kept] = solve_upper(root[np.ix_(kept, kept)], root[kept, -1])
     with np.errstate(over="ignore"):
         slopes[1:] = slopes[1:] * sizes[-1] / sizes[:-1, 0]
-    return slopes[1:], rows, bool(root[-1, -1] ** 2 <= _EXACT * gram[-1, -1])
+    return slopes[1:], rows, is_exact_fit(root[-1, -1] ** 2, gram[-1, -1])
 
 
 def _relabellings(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -18,13 +18,14 @@ from regcli.errors import DataError
 from regcli.limits import MAX_MAGNITUDE
 from regcli.numerics.order import quantiles
 from regcli.options import Options
+from regcli.structs import struct
 
 T = TypeVar("T")
 
 _FENCE = 1.5  # interquartile ranges beyond the quartiles
 
 
-@dataclass(frozen=True)
+@struct
 class Recoding:
     """Changes to labels. They come first, since they decide what is missing and what is the same."""
 
@@ -63,7 +64,7 @@ def learn_spellings(view: View, columns: Sequence[str]) -> dict[str, dict[str, s
     return spellings
 
 
-@dataclass(frozen=True)
+@struct
 class Adjustment:
     """Figures learned from training rows, to be applied to any rows."""
 
@@ -109,7 +110,7 @@ class Adjustment:
         return values
 
 
-@dataclass(frozen=True)
+@struct
 class Predictors:
     """The columns that an adjustment may touch."""
 
@@ -205,6 +206,8 @@ def _relabelled(labels: Labels, rename: Callable[[str], str | None]) -> Labels:
     codes = [
         -1 if name is None else code_of.setdefault(name, len(code_of)) for name in map(rename, labels.values)
     ]
+    if len(code_of) == len(codes):  # none is merged or missing, so each keeps its code
+        return Labels(labels.codes, list(code_of))
     return Labels(np.array([*codes, -1]).take(labels.codes), list(code_of))
 
 

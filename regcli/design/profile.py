@@ -7,7 +7,6 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 
@@ -17,6 +16,7 @@ from regcli.arrays import Floats
 from regcli.data.batch import Labels
 from regcli.design.view import Chunk, View
 from regcli.limits import MAX_DEGREE, MAX_LEVELS
+from regcli.structs import struct
 
 FEW_VALUES = MAX_DEGREE + 1  # enough to cap any degree
 _GLANCE = 48  # rows that show most columns to be ordinary measurements, which need no closer look
@@ -38,7 +38,7 @@ def looks_like_a_code(value: float) -> bool:
     return value <= -9 and bool(_CODE.fullmatch(f"{value:.15g}"))
 
 
-@dataclass(frozen=True)
+@struct
 class Details:
     """What a closer look at one column finds."""
 
@@ -53,7 +53,10 @@ class Details:
     above_low: float = math.inf
 
 
-@dataclass(frozen=True)
+_ORDINARY = Details()
+
+
+@struct
 class NumberFacts:
     count: int
     mean: float
@@ -77,7 +80,7 @@ class NumberFacts:
         return self.details.rising or self.details.falling
 
 
-@dataclass(frozen=True)
+@struct
 class LabelFacts:
     count: int
     values: Sequence[str] | None  # None once there are more than MAX_LEVELS
@@ -107,7 +110,7 @@ class LabelFacts:
         return LabelFacts(self.count + other.count, None, ())
 
 
-@dataclass(frozen=True)
+@struct
 class Profile:
     rows: int
     positions: Mapping[str, int]
@@ -131,7 +134,7 @@ class Profile:
     def number(self, column: str) -> NumberFacts:
         count, *figures = self.moments[:, self.positions[column]].tolist()
         mean, squares, low, high = figures
-        return NumberFacts(int(count), mean, squares, low, high, self.details.get(column, Details()))
+        return NumberFacts(int(count), mean, squares, low, high, self.details.get(column, _ORDINARY))
 
     @property
     def is_complete(self) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from regcli.data.batch import Kind
 from regcli.data.table import Table
@@ -13,11 +12,12 @@ from regcli.design.terms import CATEGORY, FUNCTIONS, Variable
 from regcli.errors import UsageError
 from regcli.options import Options
 from regcli.options.values import code_labels
+from regcli.structs import struct
 
 TRAILING_ZEROS = r"(\.[0-9]*[1-9])0+$|\.0+$"  # replaced by its group, 1.50 is 1.5
 
 
-@dataclass(frozen=True)
+@struct
 class Roles:
     names: ColumnNames
     kinds: Mapping[str, Kind]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -16,11 +16,12 @@ from regcli.data.batch import Batch, Labels
 from regcli.data.table import Table
 from regcli.errors import DataError, RegcliError, RowError
 from regcli.numerics.rows import row_noise
+from regcli.structs import struct
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@struct
 class Chunk:
     """Rows of one batch, not always consecutive. Its arrays may be shared, so nothing writes to them."""
 
@@ -115,7 +116,7 @@ def concatenated(chunks: Sequence[Chunk]) -> Chunk:
 Step = Callable[[Chunk], Chunk]
 
 
-@dataclass(frozen=True)
+@struct
 class View:
     table: Table
     steps: tuple[Step, ...] = ()

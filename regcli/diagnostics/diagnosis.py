@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from regcli.diagnostics.calibration import check_calibration, check_drift
@@ -21,6 +20,7 @@ from regcli.diagnostics.verdicts import skipped
 from regcli.fitting.collinearity import inflations
 from regcli.options.fields import CHECKS, PENALISED, ROBUST
 from regcli.report.diagnose import Check, InfluenceRow, ResidualTest, VifRow
+from regcli.structs import struct
 
 _LEAST_DOF = 3
 _RANK_BASED = ("quantile", "lad", "theil-sen")
@@ -45,7 +45,7 @@ _UNSUITED: Mapping[str, tuple[tuple[tuple[str, ...], str], ...]] = {
 }
 
 
-@dataclass(frozen=True)
+@struct
 class Diagnosis:
     subject: Subject
 

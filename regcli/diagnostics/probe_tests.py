@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from regcli.numerics.distributions import f_p
 from regcli.numerics.matrix import Gram
 from regcli.numerics.rows import Rows, add
 from regcli.numerics.triangular import gram_root, invert_upper
+from regcli.structs import struct
 
 _FINALISTS = 5  # only the best by the classical test get the robust one
 _LEAST_DOF = 4
@@ -26,7 +27,7 @@ _RESOLUTION = 1e-4  # of a probe's length: with less of its own, it is in the mo
 _ALL_BUT_ROUNDING = 1 - 1e-9
 
 
-@dataclass(frozen=True)
+@struct
 class Trial:
     terms: Probe
     columns: Ints  # among all the probes'

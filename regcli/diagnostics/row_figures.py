@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from regcli.arrays import Floats, Ints
 from regcli.diagnostics.subject import Subject
 from regcli.fitting.validation import FULL_LEVERAGE
 from regcli.numerics.rows import Rows
+from regcli.structs import struct
 
 _KEPT = 100  # of the worst rows by each measure
 
 
-@dataclass(frozen=True)
+@struct
 class RowFigures:
     """NaN where leverage is 1, since the fit passes through such a row whatever its value."""
 
@@ -57,7 +57,7 @@ def row_figures(subject: Subject) -> Callable[[Rows], RowFigures]:
     return figures
 
 
-@dataclass(frozen=True)
+@struct
 class Worst:
     figures: RowFigures  # by Cook's distance, the largest first
     x: Floats

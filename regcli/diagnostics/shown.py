@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +11,14 @@ from regcli.design.view import Chunk, concatenated
 from regcli.diagnostics.subject import Subject
 from regcli.numerics.order import quantiles
 from regcli.numerics.rows import Rows, row_noise
+from regcli.structs import struct
 
 MOST_ROWS = 20_000
 WIDEST = 600  # in wider designs the tests see the fitted values in place of categories with many levels
 _MOST_CELLS = 4_000_000
 
 
-@dataclass(frozen=True)
+@struct
 class Shown:
     subject: Subject
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -24,12 +24,13 @@ from regcli.numerics.matrix import RowVariance
 from regcli.numerics.rows import Rows, add
 from regcli.numerics.triangular import gram_root, invert_upper
 from regcli.options import Options
+from regcli.structs import struct
 
 _LEAST_VARIANCE = 1e-12  # of a fitted probability or count, so that a Pearson residual stays finite
 _MOST_REFITTED_CELLS = 2_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Subject:
     estimate: Estimate
     profile: Profile  # of its rows
@@ -84,7 +85,7 @@ class Subject:
 
     @cached_property
     def _products(self) -> Floats:
-        return self.working.scan(lambda rows: rows.x.beside(rows.targets).gram(), add).array()
+        return self.working.scan(lambda rows: rows.x.gram_beside(rows.targets), add).array()
 
     @cached_property
     def inverse(self) -> Floats:

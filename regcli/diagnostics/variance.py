@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcli.arrays import Floats
@@ -16,13 +14,14 @@ from regcli.numerics.order import quantiles
 from regcli.numerics.rows import Rows, add
 from regcli.numerics.triangular import gram_root
 from regcli.report.diagnose import Check, ResidualTest
+from regcli.structs import struct
 
 ERROR_RATIO = Floors("ratio of HC3 to classical error", warn=1.10, fail=1.25)
 SPREAD_RATIO = Floors("ratio of residual SDs", warn=1.5, fail=2.5)
 _LEAST_SPREAD = 0.1  # of the mean: a line fitted to absolute residuals can go below zero
 
 
-@dataclass(frozen=True)
+@struct
 class _Sizes:
     error_ratio: float  # the worst slope's HC3 error over its classical one, or the reverse
     slope: str

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from regcli.errors import listing
 from regcli.report.diagnose import Check, Status
+from regcli.structs import struct
 
 # Several checks can raise a false alarm. Together they should warn under 5% and fail under 1% of sound fits.
 WARN_P = 0.0125
@@ -14,7 +14,7 @@ FAIL_P = 0.00125
 SEVERITY: Mapping[Status, int] = {"skipped": 0, "pass": 1, "note": 2, "warn": 3, "fail": 4}
 
 
-@dataclass(frozen=True)
+@struct
 class Floors:
     """The sizes from which a fault matters: in a large file any test is significant."""
 
@@ -28,7 +28,7 @@ class Floors:
         return "warn" if p_value < WARN_P and size >= self.warn else "pass"
 
 
-@dataclass(frozen=True)
+@struct
 class Measured:
     """A check with its size, on the way to a status."""
 

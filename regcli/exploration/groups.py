@@ -1,18 +1,18 @@
 """Columns that split the rows into groups: labels, and whole numbers with few values."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from regcli.arrays import Floats, Ints
 from regcli.design.profile import Profile, sorted_levels
 from regcli.design.view import Chunk
+from regcli.structs import struct
 
 MOST_CODES = 12  # as many as there are months
 
 
-@dataclass(frozen=True)
+@struct
 class Grouping:
     name: str
     levels: Sequence[str]  # in the order that a model takes them

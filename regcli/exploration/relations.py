@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,13 +17,14 @@ from regcli.numerics import association
 from regcli.numerics.association import GroupMoments
 from regcli.numerics.rows import add
 from regcli.report.explore import Correlation, Relation
+from regcli.structs import struct
 
 MOST_CORRELATED = 1_000  # columns; the work grows as their square
 MOST_PAIRS = 5_000  # all the pairs of 100 columns
 FEWEST_ROWS = 3  # any two points lie on a line
 
 
-@dataclass(frozen=True)
+@struct
 class Target:
     name: str
     classes: Grouping | None  # for a category, or a column of 0 and 1
@@ -57,7 +57,7 @@ class Target:
         return np.where(codes < 0, np.nan, codes)
 
 
-@dataclass(frozen=True)
+@struct
 class Correlations:
     names: Sequence[str]  # the target first, if it is an amount
     pearson: Floats
@@ -98,7 +98,7 @@ class Correlations:
         return [self.pair(*pair) for pair in pairs[order[:MOST_PAIRS]].tolist()]
 
 
-@dataclass(frozen=True)
+@struct
 class Bearing:
     """What the other columns say about the target."""
 

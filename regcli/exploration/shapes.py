@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from regcli.numerics.binning import cell_of, even_edges
 from regcli.numerics.distinct import Distinct
 from regcli.numerics.order import quantiles
 from regcli.numerics.rows import add
+from regcli.structs import struct
 
 PLOT_BINS = 12, 50  # the root of the rows, within these
 TEXT_BINS = 10
@@ -24,7 +24,7 @@ HASHES_IN_ALL = 2**22  # shared among the columns whose distinct values are coun
 HASHES_EACH = 2**10, 2**18
 
 
-@dataclass(frozen=True)
+@struct
 class Shape:
     """Of a column of numbers or dates that has some values."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from regcli.design.findings import reason_to_leave_out
@@ -14,6 +13,7 @@ from regcli.design.view import Chunk, View
 from regcli.exploration.groups import Grouping, groupings_of
 from regcli.exploration.shapes import Shape, distinct_counts, shapes_of
 from regcli.report.explore import ColumnType
+from regcli.structs import struct
 
 SAMPLE_ROWS = 50_000  # a rank correlation is then within about 0.005
 SAMPLE_CELLS = 3_000_000
@@ -21,7 +21,7 @@ FEWEST_SAMPLE_ROWS = 1_000
 FEW_LABELS = 20  # so few are a category, even if none repeats
 
 
-@dataclass(frozen=True)
+@struct
 class Survey:
     view: View
     roles: Roles

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,9 +17,10 @@ from regcli.fitting.plan import Columns
 from regcli.notes import Note
 from regcli.options import Options
 from regcli.report.base import RowCounts
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Attrition:
     """How many rows are left after each cut."""
 

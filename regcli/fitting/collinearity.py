@@ -1,34 +1,28 @@
 """Variance inflation by term, from the summary."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from regcli.arrays import Floats, Ints
+from regcli.arrays import Floats
 from regcli.design.terms import Term
 from regcli.fitting.sample import Sample
 from regcli.numerics.triangular import householder_root, lengths
 from regcli.report.diagnose import VifRow
+from regcli.structs import struct
 
 _WIDEST_FOR_SVD = 1500
 
 
-@dataclass(frozen=True)
+@struct
 class Inflation:
     row: VifRow
     terms: list[Term]
-
-
-def kept_positions(sample: Sample, terms: list[Term]) -> Ints:
-    """Where these terms' columns stand among the independent ones."""
-    return np.flatnonzero(np.isin(sample.summary.kept, sample.blueprint.columns_of(terms)))
 
 
 def inflations(sample: Sample) -> list[Inflation]:
     """Fox and Monette's generalised VIF: det(the term's products) times det(its block of the inverse)."""
     summary, first, found = sample.summary, int(sample.blueprint.formula.intercept), []
     for name, terms in sample.blueprint.families.items():
-        if len(at := kept_positions(sample, terms)):
+        if len(at := summary.kept.searchsorted(sample.kept_columns(terms))):
             log_gvif = max(_log_volume(summary.upper[first:, at]) + _log_volume(summary.inverse[at].T), 0)
             with np.errstate(over="ignore"):
                 gvif, vif = np.exp([log_gvif, log_gvif / len(at)]).tolist()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,12 +22,13 @@ from regcli.numerics.rows import Rows, add
 from regcli.numerics.sandwich import ClusterSums, Serial, newey_west_lags
 from regcli.numerics.triangular import gram_root
 from regcli.options import Options
+from regcli.structs import struct
 
 _FEW_CLUSTERS = 30  # with fewer, clustered errors tend to be too small
 _LEVERAGE_POWERS = {"hc2": 0.5, "hc3": 1.0}
 
 
-@dataclass(frozen=True)
+@struct
 class _Scores:
     """Each row's share of the gradient, in the conditioned columns."""
 
@@ -46,7 +47,7 @@ class _Scores:
         return Matrix.of_columns(np.concatenate([rows.x.to_array().T * each for each in residuals]))
 
 
-@dataclass(frozen=True)
+@struct
 class _Meat:
     """The covariance of the summed scores."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,13 +18,14 @@ from regcli.numerics.distributions import critical_value
 from regcli.numerics.matrix import Matrix
 from regcli.numerics.rows import add
 from regcli.report.fit import Effect
+from regcli.structs import struct
 
 _MOST_LEVELS = 12
 _MOST_EFFECTS = 60
 _STEP = 1e-60  # imaginary: f(x + ih) / h is then the exact derivative, with nothing to cancel
 
 
-@dataclass(frozen=True)
+@struct
 class _Mover:
     """One column, and the part of the design that moves with it."""
 

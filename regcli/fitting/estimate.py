@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from regcli.arrays import Floats
+from regcli.arrays import Floats, Ints
 from regcli.design.basis import BasisChange
 from regcli.design.blueprint import Blueprint
 from regcli.errors import DataError, counted
@@ -18,13 +18,14 @@ from regcli.numerics.families import Family
 from regcli.numerics.rows import HeldRows, Rows, RowSource, add
 from regcli.options.fields import GENERALISED
 from regcli.report.fit import SolverInfo
+from regcli.structs import struct
 
 _CANCELLED = 1e-12  # of the terms that were added up: what is left is rounding
 _MOST_HELD_CELLS = 500_000
 _MEDIAN_KINDS = ("quantile", "lad", "theil-sen")  # a quantile goes back through a transform with no smearing
 
 
-@dataclass(frozen=True)
+@struct
 class PenaltyPath:
     alphas: Floats
     coefficients: Floats  # (alphas, columns), standardised
@@ -33,7 +34,7 @@ class PenaltyPath:
     errors: Floats | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Estimate:
     kind: str
     sample: Sample
@@ -73,9 +74,9 @@ class Estimate:
         return self.coefficients.astype(float)
 
     @property
-    def aliased(self) -> Floats:
+    def aliased(self) -> Ints:
         summary = self.sample.summary
-        return np.setdiff1d(np.arange(0 if self.is_penalised else summary.width), summary.kept)
+        return np.flatnonzero(summary.root.diagonal()[: 0 if self.is_penalised else summary.width] == 0)
 
     def dependencies(self) -> Floats:
         """For each aliased column, the combination of columns that is zero in every row."""

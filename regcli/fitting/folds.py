@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,13 +13,14 @@ from regcli.design.view import Chunk, View
 from regcli.errors import DataError, counted
 from regcli.numerics.order import quantiles
 from regcli.numerics.rows import row_noise
+from regcli.structs import struct
 
 DEFAULT_FOLDS = 10
 MOST_SHARED_FOLDS = 50  # that get a summary each: adding up the others' grows with the square of this
 _SHUFFLES = 1021  # of the folds' numbers; each run of consecutive rows takes one
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Partition:
     count: int
     assign: Callable[[Chunk], Ints]

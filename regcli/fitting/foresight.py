@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from regcli.design.defaults import Request
 from regcli.design.preparation import learns_from_rows
 from regcli.fitting.folds import DEFAULT_FOLDS, MOST_SHARED_FOLDS, Partition, shuffled_folds
 from regcli.options.fields import PENALISED, Options
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Foresight:
     command: str
     options: Options

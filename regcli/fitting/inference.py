@@ -11,7 +11,6 @@ import numpy as np
 from regcli.arrays import Floats, Ints
 from regcli.design.basis import BasisChange
 from regcli.design.terms import Term
-from regcli.fitting.collinearity import kept_positions
 from regcli.fitting.estimate import Estimate
 from regcli.fitting.sample import Sample
 from regcli.model.equation import Equation
@@ -97,12 +96,8 @@ def _type_two(sample: Sample) -> Iterator[tuple[str, Ints, Ints]]:
     products = [family for family in families.values() if len(family[0]) > 1]
     for name, (variables, terms) in families.items():
         above = [term for others, theirs in products if variables < others for term in theirs]
-        if len(own := _kept_columns(sample, terms)):
-            yield name, own, _kept_columns(sample, above)
-
-
-def _kept_columns(sample: Sample, terms: Sequence[Term]) -> Ints:
-    return sample.summary.kept[kept_positions(sample, list(terms))]
+        if len(own := sample.kept_columns(terms)):
+            yield name, own, sample.kept_columns(above)
 
 
 def _wald(estimate: Estimate, own: Ints, above: Ints) -> tuple[float, int] | None:
@@ -135,7 +130,7 @@ def _anova_row(estimate: Estimate, name: str, own: Ints, above: Ints) -> AnovaRo
 def wald_test(estimate: Estimate, terms: Sequence[Term]) -> tuple[float, int] | None:
     """The chi-squared statistic that all these terms are zero, and its degrees of freedom."""
     columns, others = (
-        _kept_columns(estimate.sample, terms),
+        estimate.sample.kept_columns(terms),
         set(estimate.blueprint.formula.terms) - set(terms),
     )
     # A centred power that stays holds a share of the lower ones, which only the plain basis tells apart.

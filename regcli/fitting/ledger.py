@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from regcli.numerics.matrix import Gram
 from regcli.numerics.rows import Rows, add
 from regcli.numerics.summary import SAFE_INFLATION, Summary, dependence_floor
 from regcli.numerics.triangular import gram_root, invert_upper, lengths
+from regcli.structs import struct
 
 PART = "part"  # the extra that holds each row's part
 _PART_INFLATION = 100 * SAFE_INFLATION  # a part may be worse than the whole, and still have ten digits
@@ -27,7 +28,7 @@ Products = tuple[Gram, int, Floats]  # with the count of rows, and Summary.log_s
 ByPart = Mapping[int, Products]
 
 
-@dataclass(frozen=True)
+@struct
 class Ledger:
     """The products are of [X, y - shift] @ change."""
 
@@ -44,17 +45,21 @@ class Ledger:
         )
 
     def products_of(self, rows: Rows) -> ByPart:
-        both = rows.x.beside(rows.targets - self._shift[:, None])
-        both = both if self.change is None else both.recombined(self.change)
-        both = both if rows.weights is None else both.scaled(np.sqrt(rows.weights))
+        x, y = rows.x, rows.targets - self._shift[:, None]
+        if self.change is not None:
+            x, y = x.beside(y).recombined(self.change), y[:0]
+        if rows.weights is not None:
+            roots = np.sqrt(rows.weights)
+            x, y = x.scaled(roots), y * roots
         logs = _log_scales(self.blueprint.formula.targets, rows)
         if PART not in rows.extras:
-            return {0: (both.gram(), rows.size, logs.sum(axis=1))}
+            return {0: (x.gram_beside(y), rows.size, logs.sum(axis=1))}
         parts = rows.extras[PART]
         order = np.argsort(parts.astype(np.int16), kind="stable")  # small integers get a radix sort
         pieces = np.split(order, np.flatnonzero(np.diff(parts[order])) + 1) if rows.size else []
         return {
-            int(parts[at[0]]): (both.take_rows(at).gram(), len(at), logs[:, at].sum(axis=1)) for at in pieces
+            int(parts[at[0]]): (x.take_rows(at).gram_beside(y[:, at]), len(at), logs[:, at].sum(axis=1))
+            for at in pieces
         }
 
     def filled(self, design: Design) -> Ledger:
@@ -72,9 +77,12 @@ class Ledger:
 
     @property
     def loses_digits(self) -> bool:
-        whole = self._changed_summary(self.products)
-        if self.change is not None or whole.count <= whole.width:
+        if (
+            self.change is not None
+            or sum(count for _, count, _ in self.products.values()) <= self.blueprint.width
+        ):
             return False
+        whole = self._changed_summary(self.products)
         own, total = whole.root.diagonal()[self._dense_at], lengths(whole.root)[self._dense_at]
         return (
             bool((own**2 * SAFE_INFLATION < total**2).any())

@@ -21,6 +21,7 @@ from regcli.numerics.newton import newton
 from regcli.numerics.summary import Summary
 from regcli.numerics.triangular import column_root, lengths
 from regcli.options import Options
+from regcli.structs import struct
 
 _MOST_LIKELIHOOD_WORK = 2e11  # rows times terms to the fourth: minutes
 _LEAST_RSS = 1e-24  # of the total sum of squares: an exact fit has no logarithm
@@ -92,7 +93,7 @@ class _Likelihood:
         return criterion
 
 
-@dataclass(frozen=True)
+@struct
 class _Squares:
     """One factorisation a step gives every move."""
 

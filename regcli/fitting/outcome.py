@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,13 +23,14 @@ from regcli.numerics.families import GAUSSIAN
 from regcli.numerics.triangular import lengths
 from regcli.options import Options
 from regcli.report.fit import AnovaRow, Coefficient, Metrics
+from regcli.structs import struct
 
 OVERDISPERSED = 1.5
 _NEGLIGIBLE = 1e-7  # of an aliased column's length
 _MOST_NAMED_ALIASES = 6
 
 
-@dataclass(frozen=True)
+@struct
 class Outcome:
     fit: Trained
     metrics: Metrics

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ from regcli.numerics.rows import Rows, RowSource, add
 from regcli.options import Options
 from regcli.progress import task
 from regcli.report.fit import SolverInfo
+from regcli.structs import struct
 
 _L1_RATIOS = {"ridge": 0.0, "lasso": 1.0}
 _DEFAULT_L1_RATIO = 0.5
@@ -34,7 +35,7 @@ _FEWEST_ROWS_TO_TUNE = 3
 _INNER_FOLDS = 5
 
 
-@dataclass(frozen=True)
+@struct
 class _Problem:
     """The penalty falls on the plain powers, standardised. Weights count as if their mean were 1."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from regcli.arrays import Mask
 from regcli.design.blueprint import learn_blueprint, matched_references
 from regcli.design.defaults import Request, default_predictors, expanded
 from regcli.design.encoder import transformed
+from regcli.design.leaks import NoSum
 from regcli.design.preparation import Predictors, fills_missing
 from regcli.design.profile import Profile, sorted_levels
 from regcli.design.roles import Roles
@@ -21,9 +21,10 @@ from regcli.fitting.training import Setup
 from regcli.limits import MAX_MAGNITUDE
 from regcli.notes import Note
 from regcli.options.fields import Options
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Columns:
     """The columns in use, as the whole table's profile settles them."""
 
@@ -51,7 +52,9 @@ class Columns:
         return Predictors(numbers, labels, [column for column in numbers if column not in under_function])
 
 
-def choose_columns(view: View, profile: Profile, requests: Sequence[Request], options: Options) -> Columns:
+def choose_columns(
+    view: View, profile: Profile, requests: Sequence[Request], options: Options, no_sum: NoSum
+) -> Columns:
     roles, formulas, notes = requests[0].roles, [], []
     defaults: dict[tuple[Variable, ...], tuple[list[Variable], list[Note]]] = {}
     for request in requests:
@@ -61,7 +64,9 @@ def choose_columns(view: View, profile: Profile, requests: Sequence[Request], op
         candidates = request.mentioned()
         key = (*request.named.targets, *candidates)
         if key not in defaults:
-            defaults[key] = default_predictors(view, profile, roles, request.named.targets, candidates)
+            defaults[key] = default_predictors(
+                view, profile, roles, request.named.targets, candidates, no_sum
+            )
             notes += defaults[key][1]
         formulas.append(request.formula(defaults[key][0]))
     every = union(formulas)
@@ -91,7 +96,7 @@ def _refuse(chunk: Chunk, column: str, faulty: Mask, reason: str) -> None:
         raise RowError(int(chunk.index[row]), f"{column} is {chunk.numbers(column)[row]:g}, and {reason}.")
 
 
-@dataclass(frozen=True)
+@struct
 class Plan:
     setup: Setup
     formulas: Sequence[Formula]
@@ -105,7 +110,8 @@ def make_plan(columns: Columns, profile: Profile, options: Options, time: str | 
     expansions = [expanded(formula, request.options, profile) for formula, request in pairs]
     formulas = [formula for formula, _ in expansions]
     # One candidate that cannot be made must not spoil the summary that the others share.
-    widest = union([formula for formula in formulas if _can_be_made(formula, profile)] or formulas[:1])
+    sound = [formula for formula in formulas if len(formulas) > 1 and _can_be_made(formula, profile)]
+    widest = union(sound or formulas[:1])
     references = matched_references(columns.roles.references, profile)
     for target in union(formulas).targets:
         if target.is_category and (classes := profile.labels[target.column].counts):

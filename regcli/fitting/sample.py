@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from regcli.arrays import Floats
+from regcli.arrays import Floats, Ints
 from regcli.design.blueprint import Blueprint
 from regcli.design.encoder import Encoder
+from regcli.design.terms import Term
 from regcli.design.view import Chunk, View
 from regcli.numerics.rows import Rows
 from regcli.numerics.summary import SAFE_INFLATION, Summary
+from regcli.structs import struct
 
 T = TypeVar("T")
 
@@ -34,7 +36,7 @@ def row_maker(blueprint: Blueprint, weights: str | None, exposure: str | None) -
     return make
 
 
-@dataclass(frozen=True)
+@struct
 class Design:
     """A RowSource."""
 
@@ -76,11 +78,16 @@ def _chained(first: Callable[[Chunk], Rows], second: Callable[[Rows], T]) -> Cal
     return lambda chunk: second(first(chunk))
 
 
-@dataclass(frozen=True)
+@struct
 class Sample:
     blueprint: Blueprint
     design: Design
     summary: Summary
+
+    def kept_columns(self, terms: Sequence[Term]) -> Ints:
+        """Those of these terms' columns that do not depend on earlier ones, in order."""
+        columns = np.sort(self.blueprint.columns_of(terms))
+        return columns[self.summary.root[columns, columns] != 0]
 
     @cached_property
     def independent(self) -> Design:

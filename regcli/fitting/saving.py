@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from regcli.data.table import Table, open_table
@@ -18,6 +17,7 @@ from regcli.fitting.study import Study, refuse_unsound
 from regcli.fitting.validation import Trained
 from regcli.model import Model
 from regcli.options.fields import FLAGS, Options
+from regcli.structs import struct
 
 _SAVED_GROUPS = ("Column spec", "Model", "Solver", "Inference", "Preparing")
 
@@ -64,7 +64,7 @@ def open_for(models: Sequence[Model], data: Any, options: Options) -> Iterator[T
         yield table
 
 
-@dataclass(frozen=True)
+@struct
 class Scorable:
     view: View  # adjusted, with every column that scoring needs
     weights: str | None

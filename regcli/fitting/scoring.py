@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,10 @@ from regcli.design.view import Chunk, View
 from regcli.model.equation import Equation
 from regcli.numerics.summary import Summary
 from regcli.report.fit import Scores
+from regcli.structs import struct
 
 _SCORE_DECIMALS = 10  # equal rows must tie in the AUC, whatever order BLAS added their terms in
+_AUC_ROUNDS = 4
 
 # The scores that can rank candidates, and the sum behind each.
 SCORE_NAMES = {"rmse": "RMSE", "log_loss": "log loss", "loss": "pinball loss"}
@@ -26,7 +28,7 @@ _LOSS_OF_SCORE = {"rmse": "squared", "log_loss": "log_loss", "loss": "pinball"}
 Ranked = tuple[Floats, Floats | None]  # one class's scores, and their weights
 
 
-@dataclass(frozen=True)
+@struct
 class Tally:
     count: int = 0
     mass: float = 0.0  # the sum of the weights
@@ -93,14 +95,25 @@ class Tally:
         others, other_weights = _sorted([others for others, _ in self.ranked])
         below = None if other_weights is None else np.append(0, other_weights.cumsum())
         wins = mass = 0.0
-        # A batch of events at a time, which halves the memory.
-        for events, weights in (_sorted([events]) for _, events in self.ranked):
-            for beaten in (others.searchsorted(events, "left"), others.searchsorted(events, "right")):
+        # Sorted events are found sooner, but sorting them all at once would double the memory.
+        step = 1 + len(self.ranked) // _AUC_ROUNDS
+        for start in range(0, len(self.ranked), step):
+            events, weights = _sorted([events for _, events in self.ranked[start : start + step]])
+            for beaten in _places(others, events):
                 beaten = beaten if below is None else below[beaten]
                 wins += float(beaten.sum() if weights is None else beaten @ weights)
             mass += len(events) if weights is None else weights.sum()
         pairs = mass * (len(others) if below is None else below[-1])
         return float(wins / 2 / pairs) if pairs else None
+
+
+def _places(ordered: Floats, values: Floats) -> tuple[Ints, Ints]:
+    """How many of `ordered` are below each value, and how many are not above it."""
+    below = ordered.searchsorted(values, "left")
+    tied = np.flatnonzero(ordered.take(below, mode="clip") == values) if len(ordered) else below[:0]
+    not_above = below.copy()
+    not_above[tied] = ordered.searchsorted(values[tied], "right")
+    return below, not_above
 
 
 def _sorted(pieces: list[Ranked]) -> Ranked:

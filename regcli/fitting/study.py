@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from regcli.data.table import Table
 from regcli.design.defaults import Request
@@ -25,9 +24,10 @@ from regcli.fitting.training import Book, Prepared, Training, prepare
 from regcli.notes import Note
 from regcli.options.fields import Options
 from regcli.report.base import RowCounts
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Study:
     table: Table
     recoding: Recoding
@@ -54,7 +54,7 @@ def open_study(table: Table, options: Options, variants: Sequence[Options], comm
     view, folds = View(table).then(recoding.apply), ahead.folds()
     found = survey(view, requests, options, folds) if ahead.trains_on_all else Survey(profile_of(view))
 
-    columns = choose_columns(view, found.whole, requests, options)
+    columns = choose_columns(view, found.whole, requests, options, found.rules_out_sum)
     used = (*(variable.column for variable in columns.variables), *columns.required)
     refuse_unsound(table, found.whole, used, options)
     texts = [
@@ -114,7 +114,7 @@ def refuse_unsound(table: Table, profile: Profile, columns: Sequence[str], optio
         raise DataError(f"{table.name}: {note.message}")
 
 
-@dataclass(frozen=True)
+@struct
 class _ChosenRows:
     train: View
     test: View | None

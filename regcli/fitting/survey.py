@@ -11,6 +11,7 @@ import numpy as np
 
 from regcli.design.blueprint import Scaling
 from regcli.design.defaults import Request
+from regcli.design.leaks import is_exact_fit
 from regcli.design.profile import Profile, profile_of
 from regcli.design.terms import Variable
 from regcli.design.view import Chunk, View
@@ -21,6 +22,7 @@ from regcli.fitting.plan import Columns, choose_columns, make_plan, usable_rows
 from regcli.fitting.training import Book, prepare
 from regcli.numerics.rows import Rows
 from regcli.options import Options
+from regcli.structs import struct
 
 _UNSETTLED = ("constant", "mostly_missing", "leak", "degree_capped")  # notes that later rows may overturn
 _NEAR_CENTRE = 4.0  # spreads, over the degree squared: a guessed centre this near costs no digits
@@ -28,7 +30,7 @@ _NEAR_SPREAD = 12  # doublings, over the degree: a sorted column's first batch i
 _WIDEST_TRIAL = 600  # beyond it, trying the first batch's conditioning costs more than keeping the batches
 
 
-@dataclass(frozen=True)
+@struct
 class Survey:
     whole: Profile
     required: Sequence[str] = ()  # the guess
@@ -39,6 +41,19 @@ class Survey:
         differing = set(self.required) ^ set(columns.required)
         are_same_rows = all(self.whole.filled(column) == self.whole.rows for column in differing)
         return self.usable if are_same_rows else None
+
+    def rules_out_sum(self, target: str, parts: Sequence[str]) -> bool:
+        """Whether the summary has all these columns and leaves some of the target unexplained."""
+        if self.ledger is None:
+            return False
+        formula, summary = self.ledger.blueprint.formula, self.ledger.summary()
+        plain = {term.variables[0] for term in formula.terms if term.is_plain}
+        if Variable(target) not in formula.targets or not plain.issuperset(map(Variable, parts)):
+            return False
+        column = summary.root[:, summary.width + formula.targets.index(Variable(target))]
+        left, total = (float(part @ part) for part in (column[summary.width :], column))
+        # Cross-products that have lost digits can show a residual where there is none.
+        return not is_exact_fit(left, total) and not self.ledger.loses_digits
 
     def scalings(self, profile: Profile) -> Mapping[Variable, Scaling]:
         """The guessed ones, if they suit all the rows."""
@@ -54,7 +69,7 @@ class Survey:
         return blueprint.scalings
 
 
-@dataclass(frozen=True)
+@struct
 class _Findings:
     whole: Profile
     usable: Profile | None  # the same object where no row is dropped; None after a fault in a row
@@ -107,7 +122,9 @@ def survey(view: View, requests: Sequence[Request], options: Options, partition:
 
 def _guess(view: View, requests: Sequence[Request], options: Options, partition: Partition | None) -> _Guess:
     head, table = view.head(), view.table
-    columns = choose_columns(head, profile_of(head), requests, options)
+    profile = profile_of(head)
+    # With no more rows than columns every fit is exact, so there is no sum to be seen yet.
+    columns = choose_columns(head, profile, requests, options, lambda _, parts: profile.rows <= len(parts))
     roles = columns.roles
     prepared = prepare(
         usable_rows(head, columns.required, roles.weights, roles.exposure), columns.predictors, options

@@ -7,7 +7,7 @@ as starting afresh. Estimators cannot tell which happened.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from regcli.fitting.ledger import PART, Ledger, summarise
 from regcli.fitting.sample import Design, Sample, row_maker
 from regcli.numerics.summary import Summary
 from regcli.options import Options
+from regcli.structs import struct
 
 _MOST_SHARED_CELLS = 5e7
 _FEWEST_INNER_FOLDS = 5
@@ -39,7 +40,7 @@ _KEPT_SAMPLES = 8  # selection tries many formulas and returns only to the last 
 _REFINES = {"qr": True, "normal": False}
 
 
-@dataclass(frozen=True)
+@struct
 class Setup:
     """What all the fits of one command share."""
 
@@ -51,7 +52,7 @@ class Setup:
     time: str | None  # folds go forward in this column
 
 
-@dataclass(frozen=True)
+@struct
 class Prepared:
     adjustment: Adjustment
     view: View
@@ -65,7 +66,7 @@ def prepare(rows: View, predictors: Predictors, options: Options) -> Prepared:
     return Prepared(adjustment, view, profile_of(view))
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Book:
     """The ledgers of one set of rows under one partition."""
 
@@ -108,14 +109,14 @@ class Book:
         return self.ledger(formula)
 
 
-@dataclass(frozen=True)
+@struct
 class Split:
     training: Training
     held: View  # not yet adjusted
     held_share: Training | None = None  # where its summary, in the training's blueprint, is at hand
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Training:
     rows: View  # usable and recoded, but not yet adjusted
     book: Book

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -28,6 +28,7 @@ from regcli.numerics.rows import Rows, add
 from regcli.options.fields import DESCENTS, Options
 from regcli.progress import task
 from regcli.report.fit import Scores, Step
+from regcli.structs import struct
 
 FULL_LEVERAGE = 1 - 1e-9  # such a row alone supports a coefficient
 _MOST_REFITS = 5_000
@@ -38,7 +39,7 @@ _EXACT = 1e-20  # of the target's variance: so do any below it
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
+@struct
 class Trained:
     training: Training
     estimate: Estimate
@@ -69,7 +70,7 @@ class Trained:
         return score_rows(share.view, self.equation, roles.weights, roles.exposure)
 
 
-@dataclass(frozen=True)
+@struct
 class Validation:
     tally: Tally
     method: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,11 +18,12 @@ from regcli.model.equation import Equation
 from regcli.model.model import Model
 from regcli.numerics.distributions import critical_value
 from regcli.numerics.matrix import Matrix
+from regcli.structs import struct
 
 FLAGS = ("missing", "unseen_level", "extrapolation")  # a row gets the first that applies
 
 
-@dataclass(frozen=True)
+@struct
 class Predicted:
     columns: list[Any]  # with a cell for every row
     flags: Ints  # each row's place in FLAGS, or -1
@@ -31,7 +31,7 @@ class Predicted:
     linear: list[Floats]  # their linear predictor in each equation
 
 
-@dataclass(frozen=True)
+@struct
 class Predictor:
     model: Model
     interval: str | None

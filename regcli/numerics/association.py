@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcli.arrays import Floats, Ints
+from regcli.structs import struct
 
 ROUNDING = 1e-12  # of a sum of squares; a spread below it is no spread
 
@@ -55,7 +54,7 @@ def _unit_ranks(codes: Ints) -> Floats:
     return ranks / (np.linalg.norm(ranks) or np.nan)
 
 
-@dataclass(frozen=True)
+@struct
 class GroupMoments:
     """Squares are about each group's own mean, which keeps a small group's spread beside a huge one's."""
 

@@ -7,7 +7,7 @@ convergence, but never steer a step.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Literal
@@ -20,6 +20,7 @@ from regcli.numerics.families import Family
 from regcli.numerics.rows import Rows, RowSource
 from regcli.numerics.stochastic import Walker, shuffled
 from regcli.progress import task
+from regcli.structs import struct
 
 STABLE_RATES = (1.9, 1.0, 0.5, 0.2, 0.05)  # over the greatest curvature; from 2 the steps can grow
 BOLD_RATES = (16.0, 8.0, 4.0)  # safe only where the gradient is bounded and the rate decays
@@ -33,7 +34,7 @@ BATCH_SIZES = (16, 512)
 MOST_HISTORY = 20_000
 
 
-@dataclass(frozen=True)
+@struct
 class DescentFit:
     coefficients: Floats  # (width, 1), of the design
     iterations: int  # epochs
@@ -44,7 +45,7 @@ class DescentFit:
     rates_tried: tuple[tuple[float, float], ...]  # each with its loss after a short trial
 
 
-@dataclass(frozen=True)
+@struct
 class _State:
     """The mean loss at some standardised coefficients."""
 
@@ -62,7 +63,7 @@ class _State:
         )
 
 
-@dataclass(frozen=True)
+@struct
 class _Walk:
     measure: Callable[[Floats], _State]
     source: RowSource
@@ -91,7 +92,7 @@ class _Batch(_Walk):
         return [next(islice(trial.states(rate), TRIAL_STEPS - 1, None)).loss for rate in rates]
 
 
-@dataclass(frozen=True)
+@struct
 class _Stochastic(_Walk):
     batch_size: int
     mean_weight: float

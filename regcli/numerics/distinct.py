@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcli.arrays import Floats, Ints
 from regcli.numerics.rows import row_noise
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Distinct:
     most: int  # the count is exact up to this, and then within about 1 / sqrt(most)
     parts: tuple[Floats, ...]  # uniform hashes, which may repeat from one part to the next

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any
@@ -12,9 +11,10 @@ import numpy as np
 from regcli.arrays import Floats
 from regcli.numerics.families import POISSON, Family
 from regcli.numerics.rows import Rows, RowSource, add
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Expansion:
     """The weighted sum of losses near some coefficients. Vectors are flat, one output after another."""
 

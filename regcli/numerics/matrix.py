@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from regcli.arrays import Floats, Ints, Mask
+from regcli.structs import struct
 
 _NO_COLUMNS = np.empty(0, dtype=np.intp)
 
 
-@dataclass(frozen=True)
+@struct
 class Gram:
     """X'WX in blocks, so that adding two costs what their non-zero parts cost."""
 
@@ -41,7 +42,7 @@ class Gram:
         return whole
 
 
-@dataclass(frozen=True)
+@struct
 class Matrix:
     """Every method speaks of the columns in design order, whichever part holds them."""
 
@@ -94,6 +95,15 @@ class Matrix:
         cross = part.sparse.T @ part.dense.T
         return Gram(dense, self.dense_at, cross, part.sparse.T.tocsr() @ part.sparse, self.sparse_at)
 
+    def gram_beside(self, columns: Floats) -> Gram:
+        """What `beside(columns).gram()` gives, without copying X."""
+        own, across = self.gram(), self.transposed_times(columns)
+        border = across[self.dense_at]
+        dense = np.block([[own.dense, border], [border.T, columns @ columns.T]])
+        dense_at = np.append(self.dense_at, self.width + np.arange(len(columns)))
+        cross = None if own.cross is None else np.hstack([own.cross, across[self.sparse_at]])
+        return Gram(dense, dense_at, cross, own.sparse, self.sparse_at)
+
     def quadratic(self, form: Floats) -> Floats:
         """x'Ax for each row x and a symmetric A: leverages and prediction variances."""
         pulled = form[np.ix_(self.dense_at, self.dense_at)] @ self.dense
@@ -145,7 +155,7 @@ class Matrix:
         return whole.T
 
 
-@dataclass(frozen=True)
+@struct
 class RowVariance:
     """x'Vx for each row, from a root of V = root @ root.T."""
 

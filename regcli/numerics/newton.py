@@ -5,7 +5,7 @@ It minimises (weighted sum of losses) / rows + penalty. Each evaluation is one p
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from regcli.numerics.expansion import Expansion, expand, expand_at_counts, unfla
 from regcli.numerics.families import Family
 from regcli.numerics.penalty import PathFit, Penalty, alpha_grid, elastic_net_path
 from regcli.numerics.rows import RowSource
+from regcli.structs import struct
 
 TOLERANCE = 1e-8  # of the last step, which is still taken; the information is from just before it
 ROUNDING_FLOOR = 1e-7  # a change of fitted values this small that has stopped shrinking is rounding
@@ -29,7 +30,7 @@ PILOT_ROWS = 10_000  # fewer save nothing
 LOOKAHEAD = 6  # alphas predicted from one pass
 
 
-@dataclass(frozen=True)
+@struct
 class NewtonFit:
     coefficients: Floats  # (width, outputs)
     information: Floats  # of the weighted sum of losses, one output after another
@@ -40,7 +41,7 @@ class NewtonFit:
     last_step: Floats  # (width, outputs): where the coefficients were still heading
 
 
-@dataclass(frozen=True)
+@struct
 class _Problem:
     """The unknowns, theta, are the penalised coefficients, or the design's own without a penalty."""
 
@@ -89,7 +90,7 @@ class _Problem:
         return path.coefficients[0] - theta if path.converged else None
 
 
-@dataclass(frozen=True)
+@struct
 class _Run:
     theta: Floats  # where `local` was taken
     local: Expansion

@@ -7,13 +7,13 @@ sample gives the next, narrower window. One pass is enough for small data, and t
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from regcli.arrays import Floats, Ints
+from regcli.structs import struct
 
 Scan: TypeAlias = Callable[[Callable[[Any], Any], Callable[[Any, Any], Any]], Any]
 Values: TypeAlias = Callable[[Any], Sequence[Floats] | Floats]
@@ -30,7 +30,7 @@ class _Window(NamedTuple):
     high: float
 
 
-@dataclass(frozen=True)
+@struct
 class _Tally:
     counts: Ints  # values below low, up to low, below high, up to high, and in all
     kept: tuple[Floats, ...]  # every stride-th value strictly inside

@@ -5,11 +5,12 @@ All the alphas of a path move together, one a row, so that numpy's cost for each
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from regcli.arrays import Floats, Ints, Mask
+from regcli.structs import struct
 
 KKT_TOLERANCE = 1e-12  # of the size of the gradient's terms: a little above their rounding
 DAMPING = 1e-13  # lets a singular system be solved; the next step removes its effect
@@ -18,7 +19,7 @@ FEW_ROWS_A_COLUMN = 5  # with no more, the least penalties only overfit, and are
 RIDGE_TOP = 1e3  # times a column's variance: leaves a thousandth of its coefficient
 
 
-@dataclass(frozen=True)
+@struct
 class Penalty:
     alpha: float
     l1_ratio: float
@@ -26,13 +27,13 @@ class Penalty:
     free: Mask  # not penalised
 
 
-@dataclass(frozen=True)
+@struct
 class PathFit:
     coefficients: Floats  # the first axis follows the alphas
     converged: bool
 
 
-@dataclass(frozen=True)
+@struct
 class _Problems:
     """One problem for each row of the penalties, which are (alphas, 1)."""
 

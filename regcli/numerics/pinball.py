@@ -9,13 +9,12 @@ and a walk that never raises the loss then takes its answer to a vertex: a plane
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcli.arrays import Floats, Ints
 from regcli.numerics.matrix import Matrix
 from regcli.numerics.robust import RobustFit
+from regcli.structs import struct
 
 GAP = 1e-11  # the duality gap for each row, beside a typical residual
 ROUNDING = 1e-15
@@ -27,7 +26,7 @@ PARALLEL = 1e-9  # a row at a smaller angle to a direction is not moved by it
 MOST_ITERATIONS = 200
 
 
-@dataclass(frozen=True)
+@struct
 class _Point:
     """An iterate or a step. At the optimum each share times its slack is zero."""
 

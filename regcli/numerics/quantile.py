@@ -8,7 +8,7 @@ into one row, the band between them is solved exactly, and a pass confirms the s
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from statistics import NormalDist
 from typing import Any
@@ -21,6 +21,7 @@ from regcli.numerics.order import quantiles
 from regcli.numerics.pinball import minimise_pinball
 from regcli.numerics.robust import RobustFit, residuals
 from regcli.numerics.rows import Rows, RowSource, add, row_noise
+from regcli.structs import struct
 
 SMALL = 5_000  # rows that are quicker solved at once
 ROUNDING = 1e-12  # a residual this small beside the fitted values is zero
@@ -29,7 +30,7 @@ NORMAL_IQR = 1.34
 BANDWIDTH_LEVEL = 0.95
 
 
-@dataclass(frozen=True)
+@struct
 class _Sides:
     """Places each row: -1 below the band, 0 inside and 1 above."""
 

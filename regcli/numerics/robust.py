@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from regcli.arrays import Floats
 from regcli.numerics.rows import Rows
+from regcli.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class RobustFit:
     coefficients: Floats  # (width,)
     covariance: Floats | None  # None if not asked for, or if the residuals have no spread

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import reduce
 from typing import Any, Protocol, TypeVar
 
@@ -11,11 +11,12 @@ import numpy as np
 
 from regcli.arrays import Floats, Ints, Mask
 from regcli.numerics.matrix import Matrix
+from regcli.structs import struct
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@struct
 class Rows:
     """One batch. Its arrays may be shared with a cache, so nothing writes to them."""
 
@@ -79,7 +80,7 @@ class RowSource(Protocol):
         ...
 
 
-@dataclass(frozen=True)
+@struct
 class HeldRows:
     """A RowSource of batches that are already in memory."""
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcli.arrays import Floats, Ints
 from regcli.numerics.matrix import Matrix
+from regcli.structs import struct
 
 _CELLS_AT_ONCE = 2**21  # bounds the dense copy of sparse scores
 
 
-@dataclass(frozen=True)
+@struct
 class Serial:
     """Bartlett-weighted sums of lagged products, with the rows at each end that reach into neighbours."""
 
@@ -48,7 +47,7 @@ def _last(rows: Floats, count: int) -> Floats:
     return rows[max(len(rows) - count, 0) :]
 
 
-@dataclass(frozen=True)
+@struct
 class ClusterSums:
     """Scores summed by cluster. Pieces are joined now and then, so that each is summed only a few times."""
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from regcli.arrays import Floats, Ints
 from regcli.numerics.triangular import DEPENDENT, column_root, invert_upper, lengths
+from regcli.structs import struct
 
 # Cross-products lose about as many digits as the worst variance inflation has. This leaves twelve.
 SAFE_INFLATION = 1e4
@@ -16,7 +17,7 @@ _NEGLIGIBLE = 1e-20  # of the total sum of squares
 _EXACT_FIT = 1e-13  # of a target's length: residuals below it are rounding
 
 
-@dataclass(frozen=True)
+@struct
 class Summary:
     root: Floats  # (width + targets) square; a dependent column's row is zeros
     width: int

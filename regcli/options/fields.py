@@ -6,13 +6,14 @@ import dataclasses
 import os
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from regcli.data.reading import DEFAULT_MEMORY, Reading, Resources
 from regcli.limits import MAX_DEGREE
 from regcli.options import values as read
 from regcli.options.formats import FORMATS
+from regcli.structs import struct
 
 MODELLING = ("fit", "diagnose", "compare")
 ANALYSING = ("explore", *MODELLING)
@@ -39,7 +40,7 @@ _RESULT_GROUPS = ("Output", "Gates")
 _NOT_FILES = {"stdin": "-", "the DataFrame": "FILE"}
 
 
-@dataclass(frozen=True)
+@struct
 class Flag:
     group: str
     commands: tuple[str, ...]
@@ -92,7 +93,7 @@ _max_vif = read.number(lambda vif: vif > 1, "a number above 1")
 
 
 # fmt: off
-@dataclass(frozen=True, kw_only=True)
+@struct
 class Options:
     target: tuple[str, ...] = _column(read.text, "COL", "The column to explain. There may be several.", short="t", many=True, on=TRAINING)
     features: tuple[str, ...] = _column(read.text, "COLS", "The columns to use. Default: all that make sense.", short="x", many=True, on=TRAINING)

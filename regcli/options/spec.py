@@ -2,12 +2,12 @@
 
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from regcli.errors import UsageError, nearest
 from regcli.limits import MAX_SPEC_BYTES
 from regcli.options.fields import FLAGS
+from regcli.structs import struct
 
 SPEC_VERSION = 1
 _KEYS = sorted(FLAGS.keys() - {"spec"})
@@ -20,7 +20,7 @@ _CANDIDATE_KEYS = sorted(
 )
 
 
-@dataclass(frozen=True)
+@struct
 class Spec:
     """The keys are checked, and the values not yet."""
 

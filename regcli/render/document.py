@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from regcli.render.spelling import number
-from regcli.report.diagnose import Status
+from regcli.structs import struct
+
+if TYPE_CHECKING:
+    from regcli.report.diagnose import Status
 
 STATUS_WORDS: dict[str, str] = {
     "pass": "PASS",
@@ -58,7 +61,7 @@ class Verdict:
     fix: str | None = None
 
 
-@dataclass(frozen=True)
+@struct
 class Column:
     """A label or a number is never cut or wrapped, but prose may be. `bars` are block characters."""
 
@@ -70,7 +73,7 @@ class Column:
     links: Sequence[str | None] = ()
 
 
-@dataclass(frozen=True)
+@struct
 class Table:
     columns: Sequence[Column]  # the first names the rows
     footnote: str = ""
@@ -81,7 +84,7 @@ class Table:
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
-@dataclass(frozen=True)
+@struct
 class Plots:
     """Where the pictures go, in a format that has them."""
 

@@ -2,13 +2,14 @@
 
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rich.cells import cell_len
 
 from regcli.render import document as doc
 from regcli.render.spelling import printable
 from regcli.render.tables import GAP, NARROWEST_LABELS, STATUS_STYLES, Line, table_lines
+from regcli.structs import struct
 
 WIDEST_PAGE = 110  # longer lines of prose are hard to read
 INDENT = " " * 6  # past a status word
@@ -18,7 +19,7 @@ def plain(lines: Sequence[Line]) -> str:
     return "".join("".join(text for text, _ in line).rstrip(" ") + "\n" for line in lines)
 
 
-@dataclass(frozen=True)
+@struct
 class Page:
     width: int
     spell: Callable[[str], str] = printable  # makes any text fit to be written

@@ -1,7 +1,7 @@
 """The figures of `compare`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from regcli.fitting.validation import Trained
 from regcli.options.fields import DESCENTS
 from regcli.report.charts import Axis, Band, Figure, Intervals, Layer, Line, Rule
 from regcli.report.compare import Candidate, CompareReport
+from regcli.structs import struct
 
 _WIDE_RANGE = 10  # scores that span this factor go on a log axis
 _BASELINE_REACH = 1.5  # of the worst score: a baseline further off would squeeze the candidates together
 
 
-@dataclass(frozen=True)
+@struct
 class _Scored:
     """The candidates that have a score, as arrays."""
 

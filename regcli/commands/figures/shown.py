@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +13,14 @@ from regcli.design.view import Chunk
 from regcli.fitting.validation import Trained
 from regcli.numerics.matrix import Matrix
 from regcli.report.charts import Axis, Line
+from regcli.structs import struct
 
 CURVE_POINTS = 200
 _MOST_ROWS = 50_000
 _MOST_CELLS = 4_000_000
 
 
-@dataclass(frozen=True)
+@struct
 class Shown:
     fit: Trained
 

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from regcli.arrays import Floats, Ints
 from regcli.render.drawing.palette import INK, MUTED
 from regcli.render.spelling import printable
+from regcli.structs import struct
 
 DPI = 72  # so that a point is a pixel
 # DejaVu comes with matplotlib. The others, where installed, have the scripts that it lacks.
@@ -78,7 +79,7 @@ def _lettering(text: str, font: Font) -> Ints:
     return pixels[:, : np.flatnonzero(pixels[..., 3].any(axis=0)).max(initial=0) + 2]
 
 
-@dataclass(frozen=True)
+@struct
 class Box:
     left: int
     top: int
@@ -94,7 +95,7 @@ class Box:
         return self.bottom - self.top
 
 
-@dataclass(frozen=True)
+@struct
 class Canvas:
     renderer: RendererAgg
     flip: Affine2D  # Agg counts from the bottom

@@ -1,7 +1,7 @@
 """How far each kind of layer reaches, and how it is drawn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from regcli.render.drawing import palette
 from regcli.render.drawing.canvas import SMALL_INK, Box, Canvas, Font
 from regcli.render.drawing.scales import Scale
 from regcli.report import charts
+from regcli.structs import struct
 
 THICKEST_BOX = 26  # pixels
 SMALLEST_NUMBERED_CELL = 36
 LONGEST_TAG, TAG_RADIUS = 140, 4
 
 
-@dataclass(frozen=True)
+@struct
 class Frame:
     """The part of a panel that holds the data."""
 

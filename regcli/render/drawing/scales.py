@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 from regcli.arrays import Floats
 from regcli.render.spelling import fixed
 from regcli.report.charts import Axis
+from regcli.structs import struct
 
 PADDING = 0.04  # of the range, so that no mark is cut by the frame
 NARROWEST = 1e-12  # of the values' size; a range below it is rounding error
@@ -26,7 +26,7 @@ FIRST_SUFFIXED = 1e5
 Ticks = Sequence[tuple[float, str]]
 
 
-@dataclass(frozen=True)
+@struct
 class Range:
     """What an axis shows. On a log axis `low` and `high` are exponents."""
 
@@ -64,7 +64,7 @@ class Range:
         return _linear_ticks(self.low, self.high, most, self.whole)
 
 
-@dataclass(frozen=True)
+@struct
 class Scale:
     shown: Range
     start: float
