@@ -74,7 +74,8 @@ def _write_rows(table: Table, cleaning: Cleaning, outs: Sequence[RowsOut]) -> tu
         counts.update(touched)
         return profile
 
-    return counts, reduce(operator.add, map(write, table.stream_text(work, tidy=True)))
+    results = table.stream_text(work, tidy=True, revocable=all(out.is_revocable for out in outs))
+    return counts, reduce(operator.add, map(write, results))
 
 
 def _stray_notes(table: Table, columns: Sequence[str]) -> Iterator[Note]:

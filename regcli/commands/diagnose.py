@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from regcli.commands.fit import assess_targets, fit_report
+from regcli.commands.fit_report import assess_targets, fit_report
 from regcli.commands.rows_out import rows_out
 from regcli.commands.saved import examine_saved
 from regcli.data.batch import Kind

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from regcli.data.batch import Kind
-from regcli.data.output import atomic_write
+from regcli.data.output import atomic_write, is_stream
 from regcli.data.writers import Encoded, TableWriter, format_of, table_writer
 from regcli.errors import UsageError, counted
 from regcli.limits import MAX_SHOWN_ROWS
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @struct
 class RowsOut:
     writer: TableWriter
+    is_revocable: bool  # whether nobody sees a row until all are written
     kept: io.BytesIO | None = None  # the rows as Parquet, where they go to no file
     is_shown: bool = False
 
@@ -63,14 +64,14 @@ def rows_out(path: str | None, columns: Mapping[str, Kind], options: Options) ->
         kept, is_shown = io.BytesIO(), path is not None
         kinds: Mapping[str, Kind] = dict.fromkeys(columns, "text") if is_shown else columns
         with table_writer(kept, kinds, "parquet") as writer:
-            yield RowsOut(writer, kept, is_shown)
+            yield RowsOut(writer, True, kept, is_shown)
         return
     _, compression = format_of(path)
     with (
         _opened(path) as file,
         table_writer(file, columns, form, compression, raw_text=options.raw_text) as writer,
     ):
-        yield RowsOut(writer)
+        yield RowsOut(writer, path != STDOUT and not is_stream(path))
 
 
 def _opened(path: str) -> AbstractContextManager[BinaryIO]:

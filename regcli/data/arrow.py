@@ -16,6 +16,7 @@ from regcli.arrays import Floats, Ints, Mask
 Strings: TypeAlias = Any  # a pyarrow.StringArray
 
 POOL = pa.system_memory_pool()  # as fast as the default here, and it holds on to less
+_NULL = pa.nulls(1, pa.string())[0]
 _FIRST_EXPONENT = 1e10  # Arrow writes this as 1e+10
 
 
@@ -47,9 +48,13 @@ def strings(texts: Iterable[str]) -> Strings:
 
 def to_bytes(cells: Strings) -> tuple[Ints, Ints]:
     """The cells' bytes end to end, and the offset of each cell and of the end."""
-    _, offsets, data = cells.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    bounds = _bounds(cells)
+    data = np.frombuffer(cells.buffers()[2] or b"", np.uint8)[bounds[0] : bounds[-1]]
+    return data, bounds - bounds[0] if bounds[0] else bounds
+
+
+def _bounds(cells: Strings) -> Ints:
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
 
 
 def from_numpy(values: Floats | Ints | Mask) -> Any:
@@ -105,16 +110,20 @@ def choose(mask: Mask, chosen: Any, otherwise: Any) -> Any:
 
 def blank(cells: Strings, mask: Mask) -> Strings:
     """Null where `mask` is set."""
-    return choose(mask, pa.nulls(1, pa.string())[0], cells)
+    return choose(mask, _NULL, cells)
 
 
 def only(cells: Strings, characters: bytes) -> bool:
-    """Whether the cells are made of these characters alone."""
-    return not to_bytes(cells)[0].tobytes().translate(None, characters)
+    """Whether the cells are made of these characters alone. It is quickest if they are neighbours."""
+    data = to_bytes(cells)[0]
+    low, high = int(data.min(initial=255)), int(data.max(initial=0))
+    if low < min(characters) or high > max(characters):
+        return False
+    return not any((data == other).any() for other in range(low, high) if other not in characters)
 
 
 def lengths(cells: Strings) -> Ints:
-    return np.diff(to_bytes(cells)[1])
+    return np.diff(_bounds(cells))
 
 
 def among(cells: Strings, choices: Strings) -> Mask:

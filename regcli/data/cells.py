@@ -1,6 +1,7 @@
 """What holds for a cell of any type: missing markers, tidy text, and shapes."""
 
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,11 +28,36 @@ _ZERO, _NINE = b"09"
 
 def tidy_text(cells: Strings) -> Strings:
     """Trimmed, in Unicode's composed form, and without the formula guard."""
-    cells = arrow.call("utf8_trim_whitespace", unguard(cells))
-    if arrow.to_bytes(cells)[0].max(initial=0) < 0xCC:  # the first byte of the first combining mark
+    cells = unguard(cells)
+    data = arrow.to_bytes(cells)[0]
+    highest = data.max(initial=0)
+    if highest > ord("~") or data.min(initial=ord("~")) <= ord(" "):
+        cells = arrow.call("utf8_trim_whitespace", cells)
+    if highest < 0xCC:  # the first byte of the first combining mark
         return cells
     composed = arrow.strings(unicodedata.normalize("NFC", text or "") for text in cells.to_pylist())
     return arrow.blank(composed, ~arrow.present(cells))
+
+
+def is_missing(cells: Strings, na: tuple[str, ...]) -> Mask:
+    """Cells that are a marker, or one of the tokens of --na."""
+    markers, endings = _markers(na)
+    data, offsets = arrow.to_bytes(cells)
+    # No marker ends in a digit, so few cells of a column of numbers need looking up.
+    missing = offsets[1:] == offsets[:-1]
+    if len(data):
+        doubtful = np.flatnonzero(endings.take(data.take(offsets[1:] - 1)))
+        missing[doubtful] |= arrow.among(arrow.take(cells, doubtful), markers) if len(doubtful) else False
+    return missing
+
+
+@lru_cache(maxsize=8)
+def _markers(na: tuple[str, ...]) -> tuple[Strings, Mask]:
+    """With the bytes that they end in."""
+    markers, endings = arrow.strings(filter(None, (*MISSING_MARKERS, *na))), np.zeros(256, bool)
+    data, offsets = arrow.to_bytes(markers)
+    endings[data[offsets[1:] - 1]] = True
+    return markers, endings
 
 
 def unguard(cells: Strings) -> Strings:
@@ -85,5 +111,5 @@ class Shapes:
         """The cells' digits, poured in order into a new shape for each distinct one."""
         moulds, offsets = arrow.to_bytes(arrow.take(arrow.strings(shapes), self.codes))
         data = moulds.copy()
-        data[_is_digit(data)] = self.data[_is_digit(self.data)]
+        data[np.flatnonzero(_is_digit(data))] = self.data.compress(_is_digit(self.data))
         return arrow.from_bytes(data, np.diff(offsets))

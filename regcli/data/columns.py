@@ -13,7 +13,7 @@ from regcli.arrays import Floats, Ints, Mask
 from regcli.data import arrow
 from regcli.data.arrow import Strings
 from regcli.data.batch import Labels
-from regcli.data.cells import COMMON_MARKERS, MISSING_MARKERS, Shapes, starts_with, tidy_text
+from regcli.data.cells import COMMON_MARKERS, MISSING_MARKERS, Shapes, is_missing, starts_with, tidy_text
 from regcli.data.dates import Dates, by_format, date_form
 from regcli.data.numbers import number_evidence, number_label, plain_number
 from regcli.data.reading import Reading
@@ -22,6 +22,7 @@ from regcli.structs import struct
 
 _CODE = re.compile(r"[A-Za-z][A-Za-z./]*[-_]?[0-9]+[A-Za-z]?")
 _COMMON_SHAPES = 256  # text with more shapes than this is not mostly numbers or dates
+_GLANCE, _VARIED = 1024, 0.97  # if so many of the first cells differ, finding the repeats saves nothing
 _JUDGED_TOGETHER = 32  # columns of plain numbers: in a wide table's sample the calls cost more than the cells
 _LONGEST_SHAPE = 400  # longer ones are plainly text, and are kept out of the caches
 _NUMBER_STARTS = b"0123456789+-.($\xc2\xe2"  # the last two begin the other currency signs
@@ -38,11 +39,6 @@ def is_value(cell: str) -> bool:
     """Whether one trimmed cell looks like a number or a date."""
     shape = cell[: _LONGEST_SHAPE + 1].translate(_NINES)
     return "number" in _shape_evidence(shape) or date_form(shape) is not None
-
-
-@lru_cache(maxsize=8)
-def _markers(na: tuple[str, ...]) -> Strings:
-    return arrow.strings([*MISSING_MARKERS, *na])
 
 
 def missing_numbers(reading: Reading, decimal: str | None) -> list[float]:
@@ -62,12 +58,15 @@ class Column:
 
 
 class Cells:
-    """The distinct cells of a column, tidied, with the shape of each."""
+    """The cells of a column, tidied, with the shape of each. If many repeat, each stands once."""
 
     def __init__(self, cells: Strings, reading: Reading) -> None:
-        self.codes, distinct = arrow.encode(arrow.choose(~arrow.present(cells), "", cells))
+        cells = arrow.choose(~arrow.present(cells), "", cells)
+        is_varied = len(cells) > 2 * _GLANCE and len(arrow.encode(cells[:_GLANCE])[1]) > _VARIED * _GLANCE
+        self.codes: Ints
+        self.codes, distinct = (np.arange(len(cells)), cells) if is_varied else arrow.encode(cells)
         self.text = tidy_text(distinct)
-        self.missing = arrow.among(self.text, _markers(reading.na))
+        self.missing = is_missing(self.text, reading.na)
         self.counts = np.bincount(self.codes, minlength=len(distinct)) * ~self.missing
         self._date_format = reading.date_format
 
@@ -164,7 +163,7 @@ class _Plain:
         text, is_marked = arrow.blank(cells, arrow.lengths(cells) == 0), False
         values = _as_floats(text, decimal)
         if values is None or reading.na:
-            text, is_marked = arrow.blank(cells, arrow.among(cells, _markers(reading.na))), values is None
+            text, is_marked = arrow.blank(cells, is_missing(cells, reading.na)), values is None
             values = _as_floats(text, decimal)
         return None if values is None or np.isinf(values).any() else _Plain(text, values, is_marked)
 
@@ -213,7 +212,7 @@ def _plain_numbers(cells: Strings, column: ColumnType, reading: Reading) -> Colu
 
 
 def _has_rare_marker(cells: Strings) -> bool:
-    return bool(arrow.among(cells, _RARE_MARKERS).any())
+    return bool(arrow.among(arrow.take(cells, np.flatnonzero(is_missing(cells, ()))), _RARE_MARKERS).any())
 
 
 def _numbers(cells: Cells, column: ColumnType, reading: Reading) -> Column:

@@ -1,7 +1,7 @@
 """Turning a piece of a table into a typed batch, and saying what was found on the way."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -16,7 +16,7 @@ from regcli.data.cells import unguard
 from regcli.data.columns import Column, missing_numbers, read_column
 from regcli.data.reading import Reading
 from regcli.data.schema import ColumnType, Tally
-from regcli.data.source import Piece
+from regcli.data.source import Piece, Wanted
 from regcli.structs import struct
 
 Spelling = Literal["tidy", "as written"]
@@ -75,6 +75,11 @@ class Plan:
     def selected(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.values + self.labels))
 
+    @property
+    def examined(self) -> tuple[str, ...]:
+        """The columns whose cells are held against their types."""
+        return tuple(self.types) if self.spelling == "tidy" else self.selected
+
     @cached_property
     def positions(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(n for n in self.values if self.types[n].kind != "text")}
@@ -92,24 +97,28 @@ class Plan:
         decimal = Counter(self.types[name].decimal for name in numbers).most_common(1)[0][0]
         return frozenset(name for name in numbers if self.types[name].decimal == decimal), decimal
 
+    def wanted(self) -> Wanted:
+        floats, decimal = self._easy
+        return tuple(self.types) if self.spelling else self.selected, floats - self.messy, decimal
+
     def convert(self, piece: Piece) -> Converted:
-        rows, numbers, parsed, cells = self._read(piece, self._easy[0] - self.messy)
+        names, floats, decimal = self.wanted()
+        rows, numbers, parsed, cells = self._read(piece, names, floats, decimal)
         if np.isinf(numbers).any():  # a stray, to be reported as it was written
-            rows, numbers, parsed, cells = self._read(piece, frozenset())
+            rows, numbers, parsed, cells = self._read(piece, names, frozenset(), decimal)
         if not rows:
             return Converted(Batch(0, 0, self.positions, np.empty((len(self.positions), 0)), {}), Findings())
         findings = Findings(Counter(parsed))
-        wanted = cells if self.spelling == "tidy" else [name for name in self.selected if name not in parsed]
+        wanted = [name for name in self.examined if name not in parsed]
         columns = {name: self._column(name, cells[name], findings) for name in wanted}
         labels = {name: columns[name].labels() for name in self._labelled}
         batch = Batch(0, rows, self.positions, self._matrix(numbers, list(parsed), columns), labels)
         return Converted(batch, findings, self._text(cells, columns, findings) if self.spelling else None)
 
     def _read(
-        self, piece: Piece, floats: frozenset[str]
+        self, piece: Piece, names: Sequence[str], floats: frozenset[str], decimal: str | None
     ) -> tuple[int, Floats, dict[str, int], dict[str, Any]]:
         """The row count, the numbers that Arrow parsed, their count by column, and all the cells."""
-        names, decimal = tuple(self.types) if self.spelling else self.selected, self._easy[1]
         read = piece.read(names, floats, decimal)
         cells, rows = dict(zip(names, read.columns, strict=False)), read.num_rows
         places = [at for at, name in enumerate(names) if isinstance(cells[name], pa.DoubleArray)]

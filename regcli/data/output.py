@@ -35,7 +35,7 @@ def unguard_formula(text: str) -> str:
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Open `path` so that it gets everything written, or stays as it was."""
     try:
-        if _is_stream(path):
+        if is_stream(path):
             with open(path, "ab") as stream:
                 yield stream
         else:
@@ -64,7 +64,7 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def _is_stream(path: PathLike) -> bool:
+def is_stream(path: PathLike) -> bool:
     """A device, a pipe or an open descriptor, which a rename would destroy or miss."""
     if _DESCRIPTOR.fullmatch(os.path.abspath(path)):
         return True
@@ -73,7 +73,7 @@ def _is_stream(path: PathLike) -> bool:
 
 def refuse_overwrite(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
     """Refuse outputs that would replace an input or each other. Inputs that are not paths are passed over."""
-    files = [Path(output) for output in outputs if output not in (None, "-") and not _is_stream(output)]
+    files = [Path(output) for output in outputs if output not in (None, "-") and not is_stream(output)]
     sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
     for output in files:
         for source in sources:

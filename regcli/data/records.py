@@ -38,13 +38,13 @@ class Quotes:
         self.regular = True  # whether Arrow would take the quotes the same way
         if b'"' not in data:
             return
-        padded = np.frombuffer(b"\n" + data + b"\n\n", np.uint8)
-        marks = np.flatnonzero(padded == _QUOTE) - 1
-        opens, closes = marks[::2], np.append(marks, len(data))[1::2]
-        beside = np.concatenate([padded[opens], padded[closes + 2]])
-        if _among(beside, self._edges + b'"').all():
+        padded = np.frombuffer(b"".join([b"\n", data, b"\n\n"]), np.uint8)
+        marks = np.flatnonzero(padded[1:] == _QUOTE)
+        opens, closes = marks[::2].copy(), np.append(marks[1::2], len(data))[: (len(marks) + 1) // 2]
+        beside = padded.take(opens).tobytes() + padded[2:].take(closes).tobytes()
+        if not beside.translate(None, self._edges + b'"'):
             self.opens, self.closes = opens, closes
-        elif _among(padded[marks], self._edges + b" ").any():
+        elif set(padded.take(marks).tobytes()) & set(self._edges + b" "):
             self._search(b"" if delimiter in ALIGNED else b" *+")
 
     def _search(self, padding: bytes) -> None:
@@ -54,14 +54,17 @@ class Quotes:
         self.regular = not spans
 
     def outside(self, places: Ints) -> Mask:
-        return np.searchsorted(self.opens, places) == np.searchsorted(self.closes, places)
+        if not len(self.opens):
+            return np.ones(np.shape(places), bool)
+        opened = self.opens.searchsorted(places)
+        return (opened == 0) | (self.closes.take(opened - 1) < places)
 
     def last_record_end(self, limit: int) -> int:
         """The end of the last whole record that stops by `limit`, or 0."""
         while True:
             newline = self._data.rfind(b"\n", 0, limit)
             at = max(newline, self._data.rfind(b"\r", newline + 1, limit))
-            if not len(self.opens) or self.outside(np.array(at)):
+            if self.outside(np.array(at)):
                 return at + 1 + (at >= 0 and self._data.startswith(b"\r\n", at))
             limit = int(self.opens[np.searchsorted(self.opens, at) - 1])
 
@@ -82,19 +85,12 @@ class Quotes:
         if not len(self.opens):
             return
         line_end = b"\n" if b"\n" in self._data else b"\r"
-        breaks = (
-            np.flatnonzero(np.frombuffer(line_end + self._data + line_end, np.uint8) == ord(line_end)) - 1
-        )
+        found = np.flatnonzero(np.frombuffer(self._data, np.uint8) == ord(line_end))
+        breaks = np.concatenate([[-1], found, [len(self._data)]])
         inside = breaks[~self.outside(breaks) & (breaks < end)]
         for at in dict.fromkeys((np.searchsorted(self.opens, inside) - 1).tolist()):
             first, last = np.searchsorted(breaks, (self.opens[at], self.closes[at]))
             yield int(self.opens[at]), self._data[breaks[first - 1] + 1 : breaks[last]].splitlines()
-
-
-def _among(values: Ints, choices: bytes) -> Mask:
-    table = np.zeros(256, bool)
-    table[list(choices)] = True
-    return table[values]
 
 
 def records(data: bytes, delimiter: str, encoding: str = "utf-8", offset: int = 0) -> Iterator[Record]:

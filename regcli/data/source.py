@@ -15,6 +15,9 @@ from regcli.structs import struct
 _MOST_NOTES = 10  # each file of a folder may have its own
 
 
+Wanted = tuple[Sequence[str], frozenset[str], str | None]  # the arguments of Piece.read
+
+
 class Piece(Protocol):
     """Some consecutive rows. A copy holds only their place, so it is cheap to keep and to send."""
 

@@ -29,6 +29,7 @@ _SAMPLE_CELLS = 100_000  # of the first block, to guess the types from
 _FEWEST_SAMPLE_ROWS = 50
 _MOST_CELLS = 2_000_000  # that the work on one batch may make of it
 _FEWEST_BATCH_ROWS = 1_000
+_SHARE_TO_READ_AHEAD = 0.25  # of the table that is in its first piece
 
 
 class Retyped(Exception):
@@ -74,12 +75,15 @@ class Table:
         self._runner, self._reading = runner, reading
         self._strays: dict[str, tuple[int, str, int]] = {}
         self._settled: set[str] = set()  # columns read to the end under their present types
+        self._has_tidied = False  # so a second attempt settles the types first
         self._forced: dict[str, Kind] = {}
         self._most_rows = _MOST_CELLS
         number, piece, cells = _first_rows(source)
         runner.index.entries[number] = self._first = Entry(number, piece, 0, cells.num_rows)
         sample = cells.slice(0, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.columns)))
-        tallies = dict(zip(self.columns, tallies_of(sample.columns, reading), strict=False))
+        tallies = dict(
+            zip(self.columns, tallies_of(sample.columns[: len(self.columns)], reading), strict=True)
+        )
         self._schema = Schema(tallies, reading, source.first.declared, source.first.usual_decimal)
         self._plan = Plan(self.columns, (), self._schema.types({}), reading)
         self.kinds: Mapping[str, Kind] = {name: column.kind for name, column in self._plan.types.items()}
@@ -97,6 +101,11 @@ class Table:
             self._plan = Plan(*chosen, self._plan.types, self._reading, messy=self._plan.messy)
             self._runner.forget()
         self._retype()
+
+    def read_ahead(self) -> None:
+        """Start parsing for the first pass, if the table is a file of some size."""
+        if isinstance(self._runner, Threads) and 0 < self._first.piece.share < _SHARE_TO_READ_AHEAD:
+            self._runner.read_ahead(lambda: self._plan.wanted())
 
     def retain(self) -> None:
         """Keep typed batches from now on, since another pass will follow."""
@@ -126,10 +135,13 @@ class Table:
         self._require_local()
         return self._pass(self._plan, lambda rows: transform(rows.batch), every)
 
-    def stream_text(self, transform: Callable[[Batch, Any], T], *, tidy: bool) -> Iterator[T]:
+    def stream_text(
+        self, transform: Callable[[Batch, Any], T], *, tidy: bool, revocable: bool = False
+    ) -> Iterator[T]:
         """Like `stream`, with every column of the batch's rows as a pyarrow.Table of strings.
 
-        With `tidy`, cells come in the normal spelling, and Retyped is raised before anything is yielded.
+        With `tidy`, cells come in the normal spelling, and Retyped is raised before anything is yielded;
+        if the results are `revocable` it may come at the end instead, which saves most tables a pass.
         Without, they come as written, and Retyped is raised only for a column whose kind was not forced.
         """
         self._require_local()
@@ -137,7 +149,7 @@ class Table:
         def work(rows: Converted) -> T:
             return transform(rows.batch, rows.text)
 
-        return self._stream_tidy(work) if tidy else self._stream_as_written(work)
+        return self._stream_tidy(work, revocable) if tidy else self._stream_as_written(work)
 
     @property
     def strays(self) -> Mapping[str, Stray]:
@@ -188,7 +200,7 @@ class Table:
     ) -> Generator[T, None, None]:
         index, findings = self._runner.index, Findings()
         every = every if index.complete else 1
-        learning = every == 1 and not self._settled.issuperset(plan.selected)
+        learning = every == 1 and not self._settled.issuperset(plan.examined)
         by_parts = partial(_by_parts, work, merge, self._most_rows)
         with closing(self._runner.visit(plan, by_parts, every, merge)) as visits:
             for visit in visits:
@@ -206,8 +218,8 @@ class Table:
     def _learn(self, plan: Plan, findings: Findings) -> None:
         self._schema = self._schema.learn(findings.evidence())
         self._strays |= findings.strays
-        self._settled.update(plan.selected)
-        if not self._retype().isdisjoint(plan.selected):
+        self._settled.update(plan.examined)
+        if not self._retype().isdisjoint(plan.examined):
             raise Retyped
 
     def _settle(self, columns: Sequence[str]) -> None:
@@ -217,19 +229,28 @@ class Table:
             with suppress(Retyped):
                 deque(self._pass(plan, lambda _: None), maxlen=0)
 
-    def _stream_tidy(self, work: Callable[[Converted], T]) -> Iterator[T]:
+    def _stream_tidy(self, work: Callable[[Converted], T], revocable: bool) -> Iterator[T]:
         before = self._plan.types
-        self._settle(self.columns)
-        types = self._plan.types
-        if any(not types[name].reads_like(before[name]) for name in self._plan.selected):
+        if not revocable or self._has_tidied:
+            self._settle(self.columns)
+            if any(not self._plan.types[name].reads_like(before[name]) for name in self._plan.selected):
+                raise Retyped
+        plan, self._has_tidied = replace(self._plan, spelling="tidy", verbatim=self._verbatim()), True
+        yield from self._pass(plan, work)
+        if self._verbatim() != plan.verbatim:
             raise Retyped
-        unsure = [name for name in self.columns if self._schema.is_ambiguous(name, types[name])]
-        for name in unsure:
-            self._note([Note("ambiguous", f"Left as written: {types[name].ambiguity(name)}", (name,))])
+        for name in self._unsure():
+            self._note(
+                [Note("ambiguous", f"Left as written: {self._plan.types[name].ambiguity(name)}", (name,))]
+            )
+
+    def _unsure(self) -> list[str]:
+        return [name for name in self.columns if self._schema.is_ambiguous(name, self._plan.types[name])]
+
+    def _verbatim(self) -> frozenset[str]:
         # With nothing beside it, NA may as well be Namibia.
         markers = [name for name in self.columns if not self._schema.tallies[name]["filled"]]
-        verbatim = frozenset(unsure + ([] if self._reading.na else markers))
-        yield from self._pass(replace(self._plan, spelling="tidy", verbatim=verbatim), work)
+        return frozenset(self._unsure() + ([] if self._reading.na else markers))
 
     def _stream_as_written(self, work: Callable[[Converted], T]) -> Iterator[T]:
         """One pass, unless a batch puts a type in doubt: then settle that, and go on from the same batch."""

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -15,9 +15,10 @@ from weakref import WeakSet
 import numpy as np
 
 from regcli import progress
+from regcli.data.ahead import ReadAhead
 from regcli.data.convert import Converted, Findings, Plan
 from regcli.data.reading import Resources
-from regcli.data.source import Entry, Index, Piece, Source
+from regcli.data.source import Entry, Index, Piece, Source, Wanted
 from regcli.data.store import Store
 
 T = TypeVar("T")
@@ -71,7 +72,12 @@ class Threads:
         self._source, self._memory = source, resources.memory
         self._jobs = resources.jobs or default_jobs()
         self._store = Store(self._memory)
+        self._ahead: ReadAhead | None = None
         self._running: WeakSet[Generator[Any, None, None]] = WeakSet()
+
+    def read_ahead(self, wanted: Callable[[], Wanted]) -> None:
+        if self._jobs > 1:
+            self._ahead = ReadAhead(self._source.pieces(), wanted)
 
     def forget(self) -> None:
         """Drop the kept batches."""
@@ -80,6 +86,8 @@ class Threads:
     def close(self) -> None:
         for visits in list(self._running):
             visits.close()
+        if self._ahead:
+            self._ahead.close()
         self._store.close()
 
     def first(self, plan: Plan, entry: Entry) -> Converted:
@@ -112,11 +120,12 @@ class Threads:
 
     def _chained(self, task: Callable[..., T]) -> Iterator[Callable[[], T]]:
         """Each task learns its first row from the one before, as soon as that has been parsed."""
-        start = _done(0)
-        for number, piece in enumerate(self._source.pieces()):
-            end = Future[int]()
-            yield partial(task, number, piece, start, end)
-            start = end
+        start, ahead, self._ahead = _done(0), self._ahead, None
+        with closing(ahead) if ahead else nullcontext():
+            for number, piece in enumerate(ahead or self._source.pieces()):
+                end = Future[int]()
+                yield partial(task, number, piece, start, end)
+                start = end
 
     def _one(
         self,

@@ -28,8 +28,10 @@ from regcli.data.cells import is_formula, starts_with
 from regcli.data.streams import Scratch
 from regcli.structs import struct
 
+Buffer = bytes | memoryview
+
 # Each chunk is compressed alone, on its thread; all three formats allow such members to follow each other.
-_COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+_COMPRESSORS: dict[str, Callable[[Buffer], Buffer]] = {
     "": lambda data: data,
     "gz": lambda data: zlib.compress(data, level=3, wbits=31),
     "bz2": bz2.compress,
@@ -125,8 +127,8 @@ def _as_text(column: Any) -> Strings:
     return arrow.cast(column, pa.string())
 
 
-def _lines(cells: Sequence[Strings | str], separator: str = "") -> bytes:
-    return arrow.to_bytes(arrow.join(*cells, separator=separator))[0].tobytes()
+def _lines(cells: Sequence[Strings | str], separator: str = "") -> memoryview:
+    return arrow.to_bytes(arrow.join(*cells, separator=separator))[0].data
 
 
 class _Csv(TableWriter):
@@ -162,8 +164,8 @@ class _Csv(TableWriter):
         escaped = arrow.replace(text, '"', '""') if b'"' in data else text
         return arrow.choose(arrow.matches(text, f"[{special}]"), arrow.join('"', escaped, '"'), text)
 
-    def _write(self, data: bytes) -> None:
-        self._file.write(self._header + data)
+    def _write(self, data: Buffer) -> None:
+        self._file.writelines([self._header, data])
         self._header = b""
 
     def finish(self) -> None:
@@ -186,8 +188,8 @@ class _Json(TableWriter):
             ]
         return Encoded(len(columns[0]), self._compress(_lines([*parts, "},\n"])[:-2]))
 
-    def _write(self, data: bytes) -> None:
-        self._file.write(self._compress(b",\n" if self.rows else b"[\n") + data)
+    def _write(self, data: Buffer) -> None:
+        self._file.writelines([self._compress(b",\n" if self.rows else b"[\n"), data])
 
     def finish(self) -> None:
         self._file.write(self._compress(b"\n]\n" if self.rows else b"[]\n"))

@@ -155,7 +155,7 @@ class Blueprint:
     def columns_in(self, wider: Blueprint) -> Ints | None:
         """Where this design's columns, then its targets, stand in a wider one, if they all do."""
         targets = wider.formula.targets
-        is_part = (
+        is_part = self is wider or (
             self.blocks.items() <= wider.blocks.items()
             and self.working.items() <= wider.working.items()
             and self.levels.items() <= wider.levels.items()

@@ -18,12 +18,19 @@ from regcli.numerics.matrix import Matrix
 
 UNSEEN = "\0unseen"  # a level that stands for any that training did not have
 _WIDEST_DENSE = 4  # so few dummies cost less in BLAS than in sparse products
+_FEW_DUMMIES = 48  # in all: BLAS is still as quick, and scipy.sparse takes as long to import as a small fit
 _OTHER_FUNCTION = {"log": " log1p() or sqrt() takes zeros."}
 
 
 def dense_width(blueprint: Blueprint) -> int:
     """The numbers that one row of the design takes."""
-    return sum(block.width if block.width <= _WIDEST_DENSE else 1 for block in blueprint.blocks.values())
+    widest = _widest_dense(blueprint)
+    return sum(block.width if block.width <= widest else 1 for block in blueprint.blocks.values())
+
+
+def _widest_dense(blueprint: Blueprint) -> int:
+    dummies = sum(block.width for block in blueprint.blocks.values() if block.shape)
+    return max(dummies, 1) if dummies <= _FEW_DUMMIES else _WIDEST_DENSE
 
 
 def transformed(variable: Variable, values: Floats) -> Floats:
@@ -41,8 +48,9 @@ class Encoder:
         for term in blueprint.blocks if terms is None else terms:
             blocks.append(replace(blueprint.blocks[term], start=start))
             start += blocks[-1].width
-        self._sparse = [block for block in blocks if block.width > _WIDEST_DENSE]
-        narrow = [block for block in blocks if 0 < block.width <= _WIDEST_DENSE]
+        widest = _widest_dense(blueprint)
+        self._sparse = [block for block in blocks if block.width > widest]
+        narrow = [block for block in blocks if 0 < block.width <= widest]
         # Plain numeric columns are most of a large design, so they are made together in one array operation.
         self._constant = [block for block in narrow if not block.term.factors]
         self._linear = [block for block in narrow if _is_linear(block)]

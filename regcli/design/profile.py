@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regcli.arrays import Floats
+from regcli.arrays import Floats, Mask
 from regcli.data.batch import Labels
 from regcli.design.view import Chunk, View
 from regcli.limits import MAX_DEGREE, MAX_LEVELS
@@ -26,6 +26,7 @@ _ID_NAME = re.compile(
     r"[a-z](Id|ID)$|(?i:^(id[\W_]|unnamed)|^(#|idx|index|key|row|rownames?|column[ _]1)$"
     r"|(^|[\W_])(id|uuid|guid|no|nr|number)\W*$)"
 )
+_HIGHEST_CODE = -9
 _CODE = re.compile(r"-(9+(\.9+)?|([1-8])\3\3+|[1-9]00+|9+[78])")
 
 
@@ -35,7 +36,7 @@ def is_named_like_an_id(column: str) -> bool:
 
 def looks_like_a_code(value: float) -> bool:
     """-9, -99.9, -200, -888: what people write for a missing value."""
-    return value <= -9 and bool(_CODE.fullmatch(f"{value:.15g}"))
+    return value <= _HIGHEST_CODE and bool(_CODE.fullmatch(f"{value:.15g}"))
 
 
 @struct
@@ -121,12 +122,14 @@ class Profile:
     @staticmethod
     def of(chunk: Chunk) -> Profile:
         moments = _moments(chunk.matrix)
-        unusual = _unusual(chunk.matrix) | (moments[0] < chunk.size)
-        lows, unusual = moments[3].tolist(), unusual.tolist()
+        lows, unusual = moments[3], _unusual(chunk.matrix)
+        for at in np.flatnonzero(~unusual & (lows <= _HIGHEST_CODE)):
+            unusual[at] = looks_like_a_code(lows[at])
+        chosen = set(np.flatnonzero(unusual).tolist())
         details = {
             column: _details(chunk.matrix[at], column)
             for column, at in chunk.positions.items()
-            if unusual[at] or looks_like_a_code(lows[at])
+            if at in chosen
         }
         labels = {column: LabelFacts.of(labels) for column, labels in chunk.labels.items()}
         return Profile(chunk.size, chunk.positions, moments, details, labels)
@@ -203,8 +206,12 @@ def _moments(matrix: Floats) -> Floats:
         squares[cancelled] = np.vecdot(centred, centred)
         moments = np.array([np.full(len(matrix), size), mean, squares, low, high])
     for at in np.flatnonzero(np.isnan(low)):
-        moments[:, at] = _moments(matrix[at][None, ~np.isnan(matrix[at])])[:, 0]
+        moments[:, at] = _moments(_present(matrix[at])[None])[:, 0]
     return moments
+
+
+def _present(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
 
 
 def _merged_moments(left: Floats, right: Floats) -> Floats:
@@ -217,17 +224,17 @@ def _merged_moments(left: Floats, right: Floats) -> Floats:
         )
 
 
-def _unusual(matrix: Floats) -> Floats:
-    """Columns whose first rows are whole numbers, few values, or in order."""
+def _unusual(matrix: Floats) -> Mask:
+    """Columns whose first rows are whole numbers, few values or in order, or have a gap that hides that."""
     glance = matrix[:, :_GLANCE]
     ranked = np.sort(glance)
     few = np.count_nonzero(ranked[:, 1:] != ranked[:, :-1], axis=1) < FEW_VALUES
     in_order = (glance == ranked).all(axis=1) | (glance == ranked[:, ::-1]).all(axis=1)
-    return few | (glance == np.rint(glance)).all(axis=1) | in_order
+    return few | (glance == np.rint(glance)).all(axis=1) | in_order | np.isnan(glance).any(axis=1)
 
 
 def _details(column_values: Floats, column: str) -> Details:
-    values = column_values[~np.isnan(column_values)]
+    values = _present(column_values)
     if not len(values):
         return Details(whole=True, counts={})
     counts = None

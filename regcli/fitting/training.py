@@ -82,7 +82,9 @@ class Book:
         if formula not in self.blueprints:
             prepared = self.prepared
             learned = learn_blueprint(formula, prepared.profile, self.setup.references, prepared.scalings)
-            self.blueprints[formula] = replace(learned, levels={**learned.levels, **self.classes})
+            if self.classes:
+                learned = replace(learned, levels={**learned.levels, **self.classes})
+            self.blueprints[formula] = learned
         return self.blueprints[formula]
 
     def design(self, blueprint: Blueprint) -> Design:

@@ -31,14 +31,20 @@ def solve_transposed(upper: Floats, right: Floats) -> Floats:
 
 
 def invert_upper(upper: Floats) -> Floats:
-    size = len(upper)
-    if size <= _SMALL:
-        return solve_upper(upper, np.eye(size))
-    half, inverse = size // 2, np.zeros_like(upper)
-    inverse[:half, :half] = top = invert_upper(upper[:half, :half])
-    inverse[half:, half:] = bottom = invert_upper(upper[half:, half:])
-    inverse[:half, half:] = -(top @ upper[:half, half:]) @ bottom
+    inverse = np.zeros(upper.shape)
+    _invert_into(inverse, upper)
     return inverse
+
+
+def _invert_into(inverse: Floats, upper: Floats) -> None:
+    half = len(upper) // 2
+    if len(upper) <= _SMALL:
+        inverse[:] = solve_upper(upper, np.eye(len(upper)))
+        return
+    top, bottom = inverse[:half, :half], inverse[half:, half:]
+    _invert_into(top, upper[:half, :half])
+    _invert_into(bottom, upper[half:, half:])
+    inverse[:half, half:] = -(top @ upper[:half, half:]) @ bottom
 
 
 def gram_root(gram: Floats, floor: Floats | float = 0.0) -> Floats:

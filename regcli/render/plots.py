@@ -4,15 +4,15 @@ import importlib
 import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 from regcli.report.charts import Figure
-from regcli.structs import struct
 
 OVERVIEW = "overview.png"
 LONGEST_STEM = 60  # characters, each of up to four bytes in a name of at most 255
 
 
-@struct
+@dataclass(frozen=True)
 class Image:
     name: str  # a safe file name, unlike the others drawn with it
     title: str

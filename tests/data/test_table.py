@@ -167,6 +167,54 @@ def test_tidy_text_is_settled_first_and_counted(write):
         assert table.tidied == {"x": 1002, "y": 1}
 
 
+@pytest.mark.parametrize(
+    ("last", "passes"),
+    [("1;b;", 1), ("0,5;b;", 2), ("1;b;Namibia", 2)],
+    ids=["no surprise", "a late decimal mark", "late text beside NA"],
+)
+def test_revocable_tidy_text_takes_one_pass_unless_a_late_row_changes_it(
+    write, parses, monkeypatch, last, passes
+):
+    monkeypatch.setattr("regcli.data.table._SAMPLE_CELLS", 0)
+    path = write("x;y;land\n" + "1.234;a;NA\n" * 1000 + last + "\n")
+    with open_table(path) as table:
+        table.select([])
+        parts = table.attempt(
+            lambda: list(table.stream_text(lambda _, text: text.to_pydict(), tidy=True, revocable=True))
+        )
+    assert parses.count(sorted(set(parses))[1]) == passes
+    assert {name: [cell for part in parts for cell in part[name]] for name in parts[0]} == read_text(path)
+
+
+def wait_for_read_ahead(table):
+    table.read_ahead()
+    table._runner._ahead._reading.exception()
+
+
+@pytest.mark.parametrize(("values", "labels", "again"), [(["half", "n"], [], 0), (["n"], ["half"], 7)])
+def test_blocks_read_ahead_are_used_if_they_suit(write, parses, values, labels, again):
+    with open_table(write(COUNTED), resources=Resources(jobs=2)) as table:
+        wait_for_read_ahead(table)
+        table.select(values, labels)
+        batches = table.scan(lambda batch: [batch], operator.add)
+        assert table.locate(150).endswith("line 152")
+    assert [n for batch in batches for n in cells_of(batch, "n")] == list(range(ROWS))
+    assert [float(cell) for batch in batches for cell in cells_of(batch, "half")][-1] == (ROWS - 1) / 2
+    assert len(parses) == 1 + len(batches) + again
+
+
+@pytest.mark.parametrize(("row", "problem"), [("1,2,3,4", "4 fields"), ('1,"2,3', "quote opens")])
+def test_a_fault_met_in_reading_ahead_is_reported_by_the_pass(write, row, problem):
+    lines = COUNTED.splitlines()
+    path = write("\n".join([*lines[:200], row, *lines[200:]]))
+    with (
+        pytest.raises(DataError, match=f"line 201.*{problem}"),
+        open_table(path, None, Resources(2)) as table,
+    ):
+        wait_for_read_ahead(table)
+        spans(table)
+
+
 def test_fingerprints_are_equal_exactly_for_equal_rows(write):
     rng = np.random.default_rng(0)
     rows = [tuple(rng.choice(["", "a", "b", "ab", "a" * 8, "a" * 9], 3)) for _ in range(2000)]

@@ -1,6 +1,7 @@
 """An answer does not depend on units, row order, batch size, jobs or machines."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import LocalCluster
 
@@ -122,3 +123,21 @@ def test_a_cluster_gives_the_single_machine_answer(command, options, scheduler, 
     expected = run(tmp_path, **options).to_dict()
     shrink_blocks(monkeypatch)
     assert_same(run(tmp_path, scheduler=scheduler, **options).to_dict(), expected)
+
+
+@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if "h" in model["formula"]])
+def test_dense_dummies_give_what_sparse_ones_do(name, monkeypatch):
+    sparse = regcli.fit(DATA, **MODELS[name]).to_dict()
+    monkeypatch.undo()
+    assert_same(regcli.fit(DATA, **MODELS[name]).to_dict(), sparse, rel=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1, 300])
+def test_a_leak_is_found_though_the_first_batch_has_fewer_rows_than_columns(tmp_path, monkeypatch, scale):
+    for name, size in SMALL.items():
+        monkeypatch.setattr(delimited, name, size)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 40)).round(3)).add_prefix("x")
+    frame.x38 = (frame.x38 + scale * frame.x37).round(3)
+    frame.assign(y=(frame.x38 - frame.x39).round(3)).to_csv(tmp_path / "wide.csv", index=False)
+    notes = regcli.fit(tmp_path / "wide.csv", target="y").notes
+    assert [note.columns for note in notes if note.id == "leak"] == [("x38", "x39")]
