@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,7 +26,7 @@ _WIDEST_BY_QR = 500  # wider terms are categories, which cross-products serve as
 
 
 def finite(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
+    return float(value) if math.isfinite(value) else None
 
 
 def coefficient_rows(equation: Equation, level: float, summary: Summary | None = None) -> list[Coefficient]:
@@ -62,8 +63,8 @@ def _figures(equation: Equation, estimates: Floats, errors: Floats, level: float
 
 def row_lengths(rows: Floats) -> Floats:
     """Scaled first, since a high power's error may be too small to square."""
-    largest = np.abs(rows).max(axis=1, keepdims=True, initial=np.finfo(float).tiny)
-    return lengths((rows / largest).T) * largest[:, 0]
+    largest = np.maximum(rows.max(axis=1, initial=np.finfo(float).tiny), -rows.min(axis=1, initial=0))
+    return lengths(rows.T / largest) * largest
 
 
 def _standard_units(equation: Equation, summary: Summary | None) -> Floats:
@@ -71,7 +72,7 @@ def _standard_units(equation: Equation, summary: Summary | None) -> Floats:
     blueprint = equation.blueprint
     if summary is None or not blueprint.formula.intercept:
         return np.full(blueprint.width, np.nan)
-    plain = BasisChange.to_working(blueprint).transposed()(summary.root[1:, : summary.width].T.copy())
+    plain = BasisChange.to_working(blueprint).transposed()(summary.root[1:, : summary.width].T)
     unit = summary.total_squares(True) ** 0.5 if equation.family is GAUSSIAN else summary.root[0, 0]
     with np.errstate(all="ignore"):
         return np.append(np.nan, row_lengths(plain[1:]) / unit)
@@ -111,6 +112,16 @@ def _wald(estimate: Estimate, own: Ints, above: Ints) -> tuple[float, int] | Non
     return None if whitened is None else (float(whitened[-df:] @ whitened[-df:]), df)
 
 
+def _by_the_other_columns(estimate: Estimate, own: Ints, above: Ints) -> tuple[float, int] | None:
+    """In least squares, the statistic for a category of many levels is found sooner from the few others."""
+    summary, sigma = estimate.sample.summary, estimate.sigma
+    is_classical = estimate.kind == "ols" and estimate.errors == "classical" and estimate.solver is None
+    if not (is_classical and sigma) or len(above) or len(own) <= max(_WIDEST_BY_QR, summary.rank // 2):
+        return None
+    others = summary.kept[~np.isin(summary.kept, own)]
+    return summary.explained_beyond(others) / sigma**2, len(own)
+
+
 def anova_rows(estimate: Estimate) -> list[AnovaRow]:
     return (
         [] if estimate.root is None else [_anova_row(estimate, *each) for each in _type_two(estimate.sample)]
@@ -118,7 +129,7 @@ def anova_rows(estimate: Estimate) -> list[AnovaRow]:
 
 
 def _anova_row(estimate: Estimate, name: str, own: Ints, above: Ints) -> AnovaRow:
-    if (found := _wald(estimate, own, above)) is None:
+    if (found := _by_the_other_columns(estimate, own, above) or _wald(estimate, own, above)) is None:
         return AnovaRow(term=name, df=len(own) * estimate.family.outputs)
     chi2, df = found
     if estimate.dof is None:

@@ -29,7 +29,7 @@ def with_classical_errors(estimate: Estimate) -> Estimate:
     dof = summary.count - summary.rank
     sigma = (summary.rss / dof) ** 0.5
     return replace(
-        estimate, root=summary.spread_out(summary.inverse) * sigma, dof=dof, sigma=sigma, errors="classical"
+        estimate, root=summary.spread_out(summary.inverse * sigma), dof=dof, sigma=sigma, errors="classical"
     )
 
 

@@ -36,7 +36,8 @@ class Summary:
 
     @cached_property
     def upper(self) -> Floats:
-        return self.root[np.ix_(self.kept, self.kept)]
+        square = self.root[: self.width, : self.width]
+        return square if self.rank == self.width else square[np.ix_(self.kept, self.kept)]
 
     @cached_property
     def inverse(self) -> Floats:
@@ -68,6 +69,8 @@ class Summary:
         return solution + self.inverse @ (right - self.upper @ solution)
 
     def spread_out(self, by_kept: Floats) -> Floats:
+        if self.rank == self.width:
+            return by_kept
         whole = np.zeros((self.width, *by_kept.shape[1:]), dtype=by_kept.dtype)
         whole[self.kept] = by_kept
         return whole
@@ -75,6 +78,14 @@ class Summary:
     def squared_errors(self, coefficients: Floats) -> Floats:
         """The first target's sum of squared errors under each column of coefficients."""
         return lengths(self.root[:, : self.width] @ coefficients - self.root[:, [self.width]]) ** 2
+
+    def explained_beyond(self, others: Ints) -> float:
+        """The first target's sum of squares that X explains, and these of its kept columns alone do not."""
+        basis, explained = (
+            np.linalg.qr(self.root[: self.width, others])[0],
+            self.root[: self.width, self.width],
+        )
+        return float(np.sum((explained - basis @ (basis.T @ explained)) ** 2))
 
     def total_squares(self, centred: bool) -> float:
         """Of the first target. Centring needs the intercept to be the first column."""
@@ -86,7 +97,7 @@ class Summary:
 
     def shifted(self, amounts: Floats) -> Summary:
         """With constants added to the targets, which changes only the intercept's row."""
-        root = self.root.copy()
+        root = self.root.copy(order="K")
         root[0, self.width :] += amounts * root[0, 0]
         return replace(self, root=root)
 

@@ -57,7 +57,7 @@ def _cholesky(gram: Floats, least: Floats) -> Floats:
     root = np.zeros_like(gram)
     if len(live) == len(gram):
         with suppress(np.linalg.LinAlgError):
-            whole = np.linalg.cholesky(gram).T
+            whole = np.linalg.cholesky(gram.T).T  # LAPACK takes it by columns
             if (whole.diagonal() ** 2 > least).all():
                 return whole
     if len(gram) <= _SMALL:

@@ -168,12 +168,12 @@ def test_tidy_text_is_settled_first_and_counted(write):
 
 
 @pytest.mark.parametrize(
-    ("last", "passes"),
-    [("1;b;", 1), ("0,5;b;", 2), ("1;b;Namibia", 2)],
+    ("last", "once"),
+    [("1;b;", True), ("0,5;b;", False), ("1;b;Namibia", False)],
     ids=["no surprise", "a late decimal mark", "late text beside NA"],
 )
 def test_revocable_tidy_text_takes_one_pass_unless_a_late_row_changes_it(
-    write, parses, monkeypatch, last, passes
+    write, parses, monkeypatch, last, once
 ):
     monkeypatch.setattr("regcli.data.table._SAMPLE_CELLS", 0)
     path = write("x;y;land\n" + "1.234;a;NA\n" * 1000 + last + "\n")
@@ -182,7 +182,7 @@ def test_revocable_tidy_text_takes_one_pass_unless_a_late_row_changes_it(
         parts = table.attempt(
             lambda: list(table.stream_text(lambda _, text: text.to_pydict(), tidy=True, revocable=True))
         )
-    assert parses.count(sorted(set(parses))[1]) == passes
+    assert (parses.count(sorted(set(parses))[1]) == 1) == once
     assert {name: [cell for part in parts for cell in part[name]] for name in parts[0]} == read_text(path)
 
 

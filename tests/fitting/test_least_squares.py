@@ -287,3 +287,15 @@ def test_a_group_that_cannot_be_fitted_does_not_stop_the_rest():
     data = DATA.assign(flag=DATA.flag * (DATA.g != "p"))
     first, *others = regcli.fit(data, formula="flag ~ a", model="logistic", by="g").groups
     assert "constant" in first.error and all(each.metrics for each in others)
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + g + b", "y ~ g - 1"])
+def test_anova_of_a_category_with_many_levels(formula):
+    rng = np.random.default_rng(0)
+    codes, (a, noise) = np.arange(1800) % 520, rng.normal(size=(2, 1800))
+    data = pd.DataFrame({"a": a + codes / 100, "g": [f"g{code}" for code in codes], "b": codes % 2 * 1.5})
+    data["y"], data["w"] = 50 + a + np.sin(codes) + noise, rng.uniform(1, 2, 1800)
+    data["b"] += rng.normal(size=1800)
+    row = next(row for row in regcli.fit(data, formula=formula, weights="w").anova if row.term == "g")
+    oracle = sm.stats.anova_lm(smf.wls(formula, data, weights=data.w).fit(), typ=2).loc["g"]
+    assert (row.df, row.sum_sq, row.f) == pytest.approx((oracle.df, oracle.sum_sq, oracle.F), rel=1e-9)
