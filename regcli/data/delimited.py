@@ -69,7 +69,8 @@ class DelimitedFile:
             raise self._text.unclosed_quote(offset + quote)
         if not (end or last):
             raise self._text.too_long(offset)
-        encoding = None if data.isascii() else self._text.encoding(data[:end])
+        is_ascii = np.frombuffer(data, np.uint8).max(initial=0) < 128  # bytes.isascii would hold the GIL
+        encoding = None if is_ascii else self._text.encoding(data[:end])
         block = Block(self._text, self._layout, offset, end, encoding, quotes.regular, last)
         block.fresh.append(memoryview(data)[:end])
         return block

@@ -80,9 +80,12 @@ class Encoder:
         row = first + count
         for block in self._products:
             out = dense[row : row + block.width]
-            out[:] = _cells(block, codes) == np.arange(block.width)[:, None] if block.shape else 1
-            if (product := powers.product(block.term)) is not None:
-                out *= product
+            if not block.shape:
+                powers.write(block.term, out[0])
+            else:
+                out[:] = _cells(block, codes) == np.arange(block.width)[:, None]
+                if (product := powers.product(block.term)) is not None:
+                    out *= product
             row += block.width
         return Matrix(dense, self.dense_at, self._sparse_part(chunk, powers, codes), self._sparse_at)
 
@@ -143,6 +146,18 @@ class _Powers:
     def product(self, term: Term) -> Floats | None:
         parts = [self._power(variable, power) for variable, power in term.factors if not variable.is_category]
         return functools.reduce(np.multiply, parts) if parts else None
+
+    def write(self, term: Term, out: Floats) -> None:
+        """A term of numbers alone, made in place; a power is kept there for the next."""
+        *others, (variable, power) = term.factors
+        known = self._known[variable]
+        if others:
+            first = functools.reduce(np.multiply, (self._power(*factor) for factor in others))
+            np.multiply(first, self._power(variable, power), out=out)
+        else:
+            np.multiply(self._power(variable, power - 1), known[0], out=out)
+            if len(known) < power:
+                known.append(out)
 
     def _power(self, variable: Variable, power: int) -> Floats:
         known = self._known[variable]

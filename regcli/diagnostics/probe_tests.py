@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from regcli.diagnostics.subject import Subject
 from regcli.diagnostics.verdicts import WARN_P
 from regcli.fitting.sample import Design
 from regcli.numerics.distributions import f_p
-from regcli.numerics.matrix import Gram
 from regcli.numerics.rows import Rows, add
 from regcli.numerics.triangular import gram_root, invert_upper
 from regcli.structs import struct
@@ -44,11 +44,13 @@ def best_probes(subject: Subject) -> list[Trial]:
     if not probes or subject.dof <= _LEAST_DOF:
         return []
     design, columns_of = _with_probes(subject, list(dict.fromkeys(term for each in probes for term in each)))
-    gram, rank = design.scan(_products, add).array(), subject.rank
-    explained = subject.inverse.T @ gram[:rank, rank:]
-    rest, sizes = gram[rank:, rank:] - explained.T @ explained, np.sqrt(gram.diagonal()[rank:])
-    columns = (np.concatenate([columns_of[term] for term in probe]) for probe in probes)
-    tried = (_trial(probe, at, rest, sizes, subject.dof) for probe, at in zip(probes, columns, strict=True))
+    columns = [np.concatenate([columns_of[term] for term in probe]) for probe in probes]
+    with_model, with_residuals, grams = design.scan(partial(_products, columns), add)
+    explained = subject.inverse.T @ with_model
+    tried = (
+        _trial(probe, at, gram, with_residuals, explained, subject.dof)
+        for probe, at, gram in zip(probes, columns, grams, strict=True)
+    )
     trials = sorted(filter(None, tried), key=lambda trial: (trial.p_value, -trial.partial_r2))
     finalists = trials[:_FINALISTS]
     p_values = np.array([trial.p_value for trial in finalists])
@@ -80,19 +82,32 @@ def _scale_probes(rows: Rows) -> Rows:
     return replace(rows, extras={"probes": rows.extras["probes"] * rows.extras["scale"]})
 
 
-def _products(rows: Rows) -> Gram:
-    return rows.x.beside(rows.extras["probes"], rows.targets).gram()
+def _products(columns: Sequence[Ints], rows: Rows) -> tuple[Floats, Floats, tuple[Floats, ...]]:
+    """Of the probes, and last the residuals, with the model and with the residuals; and of each probe alone.
+
+    Products of one probe with another are most of the work, and no test needs them.
+    """
+    probes, residuals = rows.extras["probes"], rows.targets
+    squares = np.vecdot(probes, probes)
+    return (
+        np.hstack([rows.x.transposed_times(probes), rows.x.transposed_times(residuals)]),
+        np.append(probes @ rows.y, rows.y @ rows.y),
+        tuple(squares[at, None] if len(at) == 1 else (own := probes[at]) @ own.T for at in columns),
+    )
 
 
-def _trial(probe: Probe, columns: Ints, rest: Floats, sizes: Floats, model_dof: int) -> Trial | None:
-    """`rest` is the cross-products of the probes, and last the residuals, with the model taken out."""
-    upper = gram_root(rest[np.ix_(columns, columns)], _RESOLUTION * sizes[columns])
+def _trial(
+    probe: Probe, columns: Ints, gram: Floats, with_residuals: Floats, explained: Floats, model_dof: int
+) -> Trial | None:
+    """`explained` is the probes, and last the residuals, along the model's orthonormal columns."""
+    own, drift = explained[:, columns], explained[:, -1]
+    upper = gram_root(gram - own.T @ own, _RESOLUTION * np.sqrt(gram.diagonal()))
     live = np.flatnonzero(upper.diagonal())
-    dof, rss = model_dof - len(live), rest[-1, -1]
+    dof, rss = model_dof - len(live), with_residuals[-1] - drift @ drift
     if not len(live) or dof < _LEAST_DOF or rss <= 0:
         return None
     inverse = invert_upper(upper[np.ix_(live, live)])
-    gains = inverse.T @ rest[columns[live], -1]
+    gains = inverse.T @ (with_residuals[columns] - drift @ own)[live]
     variance = max(rss - gains @ gains, 1e-16 * rss) / dof
     p_value = f_p(gains @ gains / len(live) / variance, len(live), dof)
     return Trial(probe, columns[live], inverse, gains, dof, p_value, max(1 - variance * model_dof / rss, 0))
