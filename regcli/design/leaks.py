@@ -105,7 +105,7 @@ def _regress(view: View, profile: Profile, target: str, columns: Sequence[str]) 
     def products(chunk: Chunk) -> tuple[Floats, int]:
         with np.errstate(over="ignore", invalid="ignore"):
             block = np.vstack([np.ones(chunk.size), (chunk.block(names) - means) / sizes])
-            return block @ block.T, chunk.size
+            return np.dot(block, block.T), chunk.size
 
     gram, rows = view.complete(names).scan(products, add)
     root = gram_root(np.nan_to_num(gram, posinf=0, neginf=0))

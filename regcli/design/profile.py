@@ -199,7 +199,7 @@ def _moments(matrix: Floats) -> Floats:
     size = matrix.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
         low, high = matrix.min(axis=1, initial=np.inf), matrix.max(axis=1, initial=-np.inf)
-        mean, raw = matrix @ np.ones(size) / max(size, 1), np.vecdot(matrix, matrix)
+        mean, raw = np.dot(matrix, np.ones(size)) / max(size, 1), np.vecdot(matrix, matrix)
         squares = raw - size * mean**2
         cancelled = np.flatnonzero(~(squares > _LEAST_LEFT * raw))
         centred = matrix[cancelled] - mean[cancelled, None]

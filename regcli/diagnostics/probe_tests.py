@@ -91,7 +91,7 @@ def _products(columns: Sequence[Ints], rows: Rows) -> tuple[Floats, Floats, tupl
     squares = np.vecdot(probes, probes)
     return (
         np.hstack([rows.x.transposed_times(probes), rows.x.transposed_times(residuals)]),
-        np.append(probes @ rows.y, rows.y @ rows.y),
+        np.append(np.dot(probes, rows.y), rows.y @ rows.y),
         tuple(squares[at, None] if len(at) == 1 else (own := probes[at]) @ own.T for at in columns),
     )
 

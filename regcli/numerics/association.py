@@ -18,7 +18,7 @@ def pair_sums(columns: Floats) -> Floats:
     sums = np.repeat(powers.sum(axis=2, keepdims=True), len(columns), axis=2)
     gappy = np.flatnonzero(~present.all(axis=1))
     sums[:, :, gappy] = powers @ powers[0, gappy].T
-    return np.concatenate([sums, [values @ values.T]])
+    return np.concatenate([sums, [np.dot(values, values.T)]])
 
 
 def pearson(sums: Floats) -> Floats:

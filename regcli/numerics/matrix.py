@@ -1,4 +1,7 @@
-"""A batch of the design matrix. Categories with many levels stay sparse."""
+"""A batch of the design matrix. Categories with many levels stay sparse.
+
+Sums over the rows use `np.dot`: `@` keeps the GIL whenever its result is small, however long it takes.
+"""
 
 from __future__ import annotations
 
@@ -73,7 +76,7 @@ class Matrix:
     def transposed_times(self, values: Floats) -> Floats:
         """X'v. For values (k, rows) the result is (width, k)."""
         product = np.empty((self.width, *values.shape[:-1]), dtype=np.result_type(self.dense, values))
-        product[self.dense_at] = self.dense @ values.T
+        product[self.dense_at] = np.dot(self.dense, values.T)
         if self.sparse is not None:
             product[self.sparse_at] = self.sparse.T @ values.T
         return product
@@ -89,7 +92,7 @@ class Matrix:
     def gram(self, weights: Floats | None = None) -> Gram:
         """X'WX for weights that are not negative."""
         part = self if weights is None else self.scaled(np.sqrt(weights))
-        dense = part.dense @ part.dense.T
+        dense = np.dot(part.dense, part.dense.T)
         if part.sparse is None:
             return Gram(dense, self.dense_at, None, None, self.sparse_at)
         cross = part.sparse.T @ part.dense.T
@@ -99,7 +102,7 @@ class Matrix:
         """What `beside(columns).gram()` gives, without copying X."""
         own, across = self.gram(), self.transposed_times(columns)
         border = across[self.dense_at]
-        dense = np.block([[own.dense, border], [border.T, columns @ columns.T]])
+        dense = np.block([[own.dense, border], [border.T, np.dot(columns, columns.T)]])
         dense_at = np.append(self.dense_at, self.width + np.arange(len(columns)))
         cross = None if own.cross is None else np.hstack([own.cross, across[self.sparse_at]])
         return Gram(dense, dense_at, cross, own.sparse, self.sparse_at)
