@@ -1,6 +1,6 @@
 """A table to be scanned in typed batches, whatever it is read from."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -8,12 +8,13 @@ from functools import partial, reduce
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from regcli.data import arrow
 from regcli.data.batch import Batch, Kind
 from regcli.data.columns import tallies_of
 from regcli.data.convert import Converted, Findings, Plan
 from regcli.data.opening import open_source
 from regcli.data.reading import Reading, Resources, checked
-from regcli.data.schema import Schema
+from regcli.data.schema import Schema, Tally
 from regcli.data.source import Entry, Piece, Source
 from regcli.data.streams import Scratch
 from regcli.data.threads import Threads
@@ -80,10 +81,7 @@ class Table:
         self._most_rows = _MOST_CELLS
         number, piece, cells = _first_rows(source)
         runner.index.entries[number] = self._first = Entry(number, piece, 0, cells.num_rows)
-        sample = cells.slice(0, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.columns)))
-        tallies = dict(
-            zip(self.columns, tallies_of(sample.columns[: len(self.columns)], reading), strict=True)
-        )
+        tallies = _tallies(self.columns, cells, reading)
         self._schema = Schema(tallies, reading, source.first.declared, source.first.usual_decimal)
         self._plan = Plan(self.columns, (), self._schema.types({}), reading)
         self.kinds: Mapping[str, Kind] = {name: column.kind for name, column in self._plan.types.items()}
@@ -289,10 +287,23 @@ def _by_parts(
     return [reduce(merge, results)] if merge else list(results)
 
 
+def _tallies(names: Sequence[str], cells: Any, reading: Reading) -> dict[str, Tally]:
+    """What the first rows show of each column's type."""
+    sample = cells.slice(0, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(names)))
+    columns = dict(zip(names, sample.columns, strict=False))
+    texts = {name: column for name, column in columns.items() if not arrow.is_number(column.type)}
+    judged = dict(zip(texts, tallies_of(list(texts.values()), reading), strict=True))
+    return {
+        name: judged[name] if name in judged else Counter(filled=len(column) - column.null_count)
+        for name, column in columns.items()
+    }
+
+
 def _first_rows(source: Source) -> tuple[int, Piece, Any]:
-    """The first piece that has rows, its number, and its cells."""
+    """The first piece that has rows, its number, and its cells: as text, unless declared to be numbers."""
+    numbers = [name for name, kind in source.first.declared.items() if kind == "number"]
     for number, piece in enumerate(source.pieces()):
-        cells = piece.read(source.first.columns)
+        cells = piece.read(source.first.columns, frozenset(numbers))
         if cells.num_rows:
             return number, piece, cells
     raise DataError(f"{source.name} has a header but no rows of data.")

@@ -85,6 +85,8 @@ class Term:
         return Term(tuple(powers.items()))
 
     def with_power(self, variable: Variable, power: int) -> Term:
+        if not power and self.variables == (variable,):  # as for every plain column of a wide table
+            return INTERCEPT
         powers = {**dict(self.factors), variable: power}
         return Term(tuple((each, exponent) for each, exponent in powers.items() if exponent))
 

@@ -98,17 +98,17 @@ def _type_two(sample: Sample) -> Iterator[tuple[str, Ints, Ints]]:
     for name, (variables, terms) in families.items():
         above = [term for others, theirs in products if variables < others for term in theirs]
         if len(own := sample.kept_columns(terms)):
-            yield name, own, sample.kept_columns(above)
+            yield name, own, sample.kept_columns(above) if above else own[:0]
 
 
 def _wald(estimate: Estimate, own: Ints, above: Ints) -> tuple[float, int] | None:
     """The chi-squared statistic for `own`, given `above`, and its degrees of freedom."""
     if estimate.root is None:
         return None
-    starts = estimate.blueprint.width * np.arange(estimate.family.outputs)
-    at = np.concatenate([np.add.outer(starts, columns).ravel() for columns in (above, own)])
+    width, outputs = estimate.coefficients.shape
+    at = np.concatenate([columns + width * output for columns in (above, own) for output in range(outputs)])
     whitened = _whitened(estimate.doubles.T.ravel()[at], estimate.root[at])
-    df = len(own) * len(starts)
+    df = len(own) * outputs
     return None if whitened is None else (float(whitened[-df:] @ whitened[-df:]), df)
 
 

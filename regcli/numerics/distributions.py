@@ -5,7 +5,7 @@ scipy.special has these, but importing it takes as long as all the rest of a sma
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 _CONVERGED = 1e-15
@@ -71,11 +71,13 @@ def _log_beta(a: float, b: float) -> float:
 
 
 def _beta_fraction(a: float, b: float, x: float) -> float:
-    def numerator(n: int) -> float:
-        m = n // 2
-        return (-(a + m) * (a + b + m) if n % 2 else m * (b - m)) * x / ((a + n - 1) * (a + n))
+    def terms() -> Iterator[tuple[float, float]]:
+        for m in itertools.count():
+            below = a + 2 * m
+            yield -(a + m) * (a + b + m) * x / (below * (below + 1)), 1
+            yield (m + 1) * (b - m - 1) * x / ((below + 1) * (below + 2)), 1
 
-    return _fraction(1, ((numerator(n), 1) for n in itertools.count(1)))
+    return _fraction(1, terms())
 
 
 def _fraction(first: float, terms: Iterable[tuple[float, float]]) -> float:

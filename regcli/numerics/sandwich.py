@@ -32,7 +32,9 @@ class Serial:
         running = np.cumsum(np.pad(columns, ((0, 0), (lags + 1, lags))), axis=1)
         windows = running[:, lags + 1 :] - running[:, : -lags - 1]
         rows = columns.T
-        return Serial(lags, np.dot(windows, windows.T) / (lags + 1), rows[:lags].copy(), _last(rows, lags).copy())
+        return Serial(
+            lags, np.dot(windows, windows.T) / (lags + 1), rows[:lags].copy(), _last(rows, lags).copy()
+        )
 
     def __add__(self, later: Serial) -> Serial:
         distances = np.arange(len(self.tail), 0, -1)[:, None] + np.arange(len(later.head))
