@@ -1,6 +1,7 @@
 """Passes over a table on a Dask cluster. Workers read the files themselves, and only summaries travel."""
 
 import logging
+import os
 import pickle
 import tempfile
 from collections.abc import Callable, Generator, Sequence
@@ -155,6 +156,7 @@ def _connect(address: str, jobs: int, stack: ExitStack) -> Any:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         settings = {"distributed.nanny.pre-spawn-environ": {}, "temporary-directory": folder}
         stack.enter_context(dask.config.set(settings))
+        stack.callback(_unset_others, frozenset(os.environ))
         cluster = LocalCluster(
             n_workers=jobs,
             threads_per_worker=1,
@@ -170,6 +172,11 @@ def _connect(address: str, jobs: int, stack: ExitStack) -> Any:
         raise UsageError(
             f"No Dask scheduler answers at {address}. Check the address, or use --scheduler local."
         ) from error
+
+
+def _unset_others(variables: frozenset[str]) -> None:
+    for name in os.environ.keys() - variables:
+        del os.environ[name]
 
 
 def _seal(value: Any) -> bytes:

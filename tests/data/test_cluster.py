@@ -105,7 +105,9 @@ def test_a_killed_worker_changes_nothing(scheduler, folder, tmp_path):
     assert killed.exists()
 
 
-def test_local_starts_its_own_workers_and_leaves_the_environment_alone(write):
+def test_local_starts_its_own_workers_and_leaves_the_environment_alone(write, monkeypatch):
+    for left_by_other_clusters in ("PYTHONHASHSEED", "__DASK_PARENT_PID"):
+        monkeypatch.delenv(left_by_other_clusters, raising=False)
     environment = dict(os.environ)
     found, processes = outcome(
         write("n\n" + "".join(f"{n}\n" for n in range(4000))), scheduler="local", jobs=1
