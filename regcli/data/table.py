@@ -70,8 +70,7 @@ class Table:
         self.name, self.columns = source.name, source.first.columns
         self.notes: list[Note] = list(source.first.notes)
         self.distributed = not isinstance(runner, Threads)
-        self.row_count: int | None = None  # these two are known after a full pass
-        self.batch_count: int | None = None
+        self.row_count: int | None = None  # known after a full pass
         self.tidied: Mapping[str, int] = {}  # cells respelt by the last tidy `stream_text`
         self._runner, self._reading = runner, reading
         self._strays: dict[str, tuple[int, str, int]] = {}
@@ -206,7 +205,7 @@ class Table:
                     findings.absorb(visit.findings, visit.start)
                 yield from visit.results
         if self.row_count is None:
-            self.row_count, self.batch_count = index.rows(), len(index.filled())
+            self.row_count = index.rows()
             self._note(index.notes())
         if plan.spelling == "tidy":
             self.tidied = +findings.tidied

@@ -72,7 +72,7 @@ def find_leaks(
 
 
 def _exact_sum(view: View, profile: Profile, target: str, columns: Sequence[str]) -> Leak | None:
-    if not columns:
+    if not (columns and profile.filled(target)):
         return None
     # What holds in every row holds in a few batches, which spares most tables a pass.
     samples = (view.head(), view.thinned(profile.rows, _ROWS_A_COLUMN * len(columns)), view)

@@ -229,7 +229,8 @@ def _halve(
 
 def _curvature(moves: Floats, local: Expansion) -> Floats:
     """The mean squared change of the linear predictor, each row weighted by its variance."""
-    return np.abs(np.vecdot(moves @ local.information, moves)) / max(local.mass, np.finfo(float).tiny)
+    with np.errstate(over="ignore"):  # a separated fit's steps grow without bound
+        return np.abs(np.vecdot(moves @ local.information, moves)) / max(local.mass, np.finfo(float).tiny)
 
 
 def _length(moves: Floats, local: Expansion) -> Floats:

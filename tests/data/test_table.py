@@ -43,7 +43,7 @@ def spans(table, **options):
 def test_batches_know_their_place_and_are_the_same_for_any_jobs_and_from_a_pipe(write):
     with open_table(write(COUNTED), resources=Resources(jobs=1)) as table:
         expected = spans(table)
-        assert (table.row_count, table.batch_count) == (ROWS, len(expected))
+        assert table.row_count == ROWS
         assert spans(table, every=4) == expected[::4]
         assert table.locate(2500).endswith("t.csv, line 2502")
     assert all(start == first for start, first, _ in expected)
@@ -68,15 +68,15 @@ def test_retained_batches_are_not_parsed_again(write, parses, memory):
             table.select(["half", "g"], ["n"])
             passes.append(table.scan(lambda b: [[cells_of(b, name) for name in table.columns]], operator.add))
         assert passes[0] == passes[1]
-        assert len(parses) == table.batch_count
+        assert len(parses) == len(passes[0])
 
 
 def test_without_retain_a_big_table_is_not_kept(write, parses):
     with open_table(write(COUNTED)) as table:
-        spans(table)
+        batches = len(spans(table))
         parses.clear()
         spans(table)
-        assert len(parses) >= table.batch_count - 4
+        assert len(parses) >= batches - 4
 
 
 def test_a_full_temporary_disk_is_a_clear_error(write, monkeypatch):

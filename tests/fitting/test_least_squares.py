@@ -299,3 +299,9 @@ def test_anova_of_a_category_with_many_levels(formula):
     row = next(row for row in regcli.fit(data, formula=formula, weights="w").anova if row.term == "g")
     oracle = sm.stats.anova_lm(smf.wls(formula, data, weights=data.w).fit(), typ=2).loc["g"]
     assert (row.df, row.sum_sq, row.f) == pytest.approx((oracle.df, oracle.sum_sq, oracle.F), rel=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_empty_target_is_refused_without_a_numpy_warning():
+    with pytest.raises(DataError, match="no row left"):
+        regcli.fit(DATA[["a", "b"]].assign(y=np.nan), target="y")
