@@ -46,8 +46,9 @@ class Encoder:
         self._blueprint = blueprint
         blocks, start = [], 0
         for term in blueprint.blocks if terms is None else terms:
-            blocks.append(replace(blueprint.blocks[term], start=start))
-            start += blocks[-1].width
+            block = blueprint.blocks[term]
+            blocks.append(block if block.start == start else replace(block, start=start))
+            start += block.width
         widest = _widest_dense(blueprint)
         self._sparse = [block for block in blocks if block.width > widest]
         narrow = [block for block in blocks if 0 < block.width <= widest]
@@ -61,7 +62,8 @@ class Encoder:
         needed = dict.fromkeys(
             each for block in (*self._products, *self._sparse) for each in block.term.variables
         )
-        self._indirect = [each for each in needed if not each.is_category and each not in self._direct]
+        direct = set(self._direct)
+        self._indirect = [each for each in needed if not each.is_category and each not in direct]
         self._categories = [each for each in needed if each.is_category]
         scalings = [blueprint.working[each] for each in (*self._direct, *self._indirect)]
         self._centres = np.array([scaling.centre for scaling in scalings])[:, None]
@@ -167,7 +169,8 @@ class _Powers:
 
 
 def _is_linear(block: Block) -> bool:
-    return not block.shape and [power for _, power in block.term.factors] == [1]
+    factors = block.term.factors
+    return not block.shape and len(factors) == 1 and factors[0][1] == 1
 
 
 def _positions(blocks: Sequence[Block]) -> Ints:

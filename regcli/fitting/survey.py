@@ -136,8 +136,10 @@ def _guess(view: View, requests: Sequence[Request], options: Options, partition:
     blueprint = book.blueprint(plan.setup.widest)
     ledger = Ledger(blueprint)
     is_unsettled = any(note.id in _UNSETTLED for note in (*columns.notes, *plan.notes))
-    if is_unsettled or blueprint.width > _WIDEST_TRIAL or ledger.filled(book.design(blueprint)).loses_digits:
+    design = book.parted_design(blueprint)
+    is_tall = prepared.profile.rows > blueprint.width  # or the trial could show nothing
+    if is_unsettled or blueprint.width > _WIDEST_TRIAL or (is_tall and ledger.filled(design).loses_digits):
         table.retain()
     usable = usable_rows(View(table), (), roles.weights, roles.exposure).applied
     keep_batches = (lambda: None) if table.distributed else table.retain
-    return _Guess(columns.required, usable, book.parted_design(blueprint).make, ledger, keep_batches)
+    return _Guess(columns.required, usable, design.make, ledger, keep_batches)
