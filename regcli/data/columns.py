@@ -133,9 +133,10 @@ def _plain_tallies(columns: Sequence[Strings], reading: Reading) -> list[Tally] 
     return plain.tallies(len(columns), with_marks=True) if plain else None
 
 
-def read_column(cells: Strings, column: ColumnType, reading: Reading) -> Column:
+def read_column(cells: Strings, column: ColumnType, reading: Reading, for_labels: bool = False) -> Column:
     if column.kind == "number":
-        return _plain_numbers(cells, column, reading) or _numbers(Cells(cells, reading), column, reading)
+        plain = None if for_labels else _plain_numbers(cells, column, reading)  # labels take the long way
+        return plain or _numbers(Cells(cells, reading), column, reading)
     if column.kind == "date":
         return _dates(Cells(cells, reading), column)
     return _text(Cells(cells, reading), reading)

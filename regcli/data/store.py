@@ -1,4 +1,4 @@
-"""Typed batches kept between passes: in memory up to a budget, and in a temporary file beyond it."""
+"""Typed batches kept between passes: in memory up to a budget, and in temporary files beyond it."""
 
 import pickle
 import threading
@@ -9,6 +9,7 @@ from regcli.data.streams import Scratch
 
 _SMALL_TABLE = 4  # this many batches are kept without being asked
 _BYTES_A_LABEL = 60  # a short str and the pointer to it
+_FILES = 16  # a file serves one thread at a time, so neighbouring batches go to different ones
 
 
 def footprint(batch: Batch) -> int:
@@ -22,14 +23,14 @@ class Store:
         self._room = memory
         self._held: dict[int, Converted] = {}
         self._spilled: dict[int, list[tuple[int, int]]] = {}  # the offset and length of each buffer
-        self._scratch = Scratch()
+        self._files = [Scratch() for _ in range(_FILES)]
         self._lock = threading.Lock()
 
     def get(self, index: int) -> Converted | None:
         if index not in self._spilled:
             return self._held.get(index)
         # Only this process can reach the file, so its pickles are safe; arrays lie beside them, raw.
-        skeleton, *buffers = (self._scratch.read(*place) for place in self._spilled[index])
+        skeleton, *buffers = (self._files[index % _FILES].read(*place) for place in self._spilled[index])
         return pickle.loads(skeleton, buffers=buffers)
 
     def offer(self, index: int, converted: Converted, retain: bool) -> None:
@@ -45,8 +46,9 @@ class Store:
             buffers: list[pickle.PickleBuffer] = []
             skeleton = pickle.dumps(converted, protocol=5, buffer_callback=buffers.append)
             parts = [memoryview(skeleton), *(buffer.raw() for buffer in buffers)]
-            self._spilled[index] = [(self._scratch.append(part), part.nbytes) for part in parts]
+            self._spilled[index] = [(self._files[index % _FILES].append(part), part.nbytes) for part in parts]
 
     def close(self) -> None:
         self._held.clear()
-        self._scratch.close()
+        for file in self._files:
+            file.close()

@@ -29,18 +29,17 @@ class Partition:
 
     def rows_of(self, view: View, parts: Collection[int]) -> View:
         wanted, assign = np.isin(np.arange(self.count), list(parts)), self.assign
-        return view.where(lambda chunk: wanted[assign(chunk)])
+        return view.where(lambda chunk: wanted.take(assign(chunk)))
 
 
 def shuffled_folds(count: int, seed: int) -> Partition:
     """Every run of `count` rows has one in each fold, so the folds are balanced at any length."""
-    shuffles = (
-        row_noise(np.arange(_SHUFFLES * count), seed).reshape(-1, count).argsort().astype(np.int16).ravel()
-    )
+    shuffles = row_noise(np.arange(_SHUFFLES * count), seed).reshape(-1, count).argsort().astype(np.int16)
 
     def assign(chunk: Chunk) -> Ints:
-        run, place = np.divmod(chunk.index, count)
-        return shuffles[(row_noise(run, seed + 1) * _SHUFFLES).astype(np.intp) * count + place]
+        first, last = (chunk.index.min() // count, chunk.index.max() // count) if chunk.size else (0, 0)
+        taken = (row_noise(np.arange(first, last + 1), seed + 1) * _SHUFFLES).astype(np.intp)
+        return shuffles.take(taken, axis=0).take(chunk.index - first * count)
 
     return Partition(count, assign, "shuffled")
 

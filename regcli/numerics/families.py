@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -71,9 +72,9 @@ def _poisson_least_loss(y: Floats) -> Floats:
 
 
 def _log_factorial(y: Floats) -> Floats:
-    from scipy.special import gammaln
-
-    return gammaln(y + 1)
+    # Counts take few values, and importing scipy.special would double the time of a small fit.
+    counts = np.unique(y)
+    return np.array([math.lgamma(count + 1) for count in counts.tolist()])[counts.searchsorted(y)]
 
 
 def _normalised(eta: Floats) -> tuple[Floats, Floats]:
