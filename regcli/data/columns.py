@@ -135,7 +135,8 @@ def _plain_tallies(columns: Sequence[Strings], reading: Reading) -> list[Tally] 
 
 def read_column(cells: Strings, column: ColumnType, reading: Reading, for_labels: bool = False) -> Column:
     if column.kind == "number":
-        plain = None if for_labels else _plain_numbers(cells, column, reading)  # labels take the long way
+        are_codes = for_labels and arrow.only(cells, b"0123456789")  # their labels need the long way anyhow
+        plain = None if are_codes else _plain_numbers(cells, column, reading)
         return plain or _numbers(Cells(cells, reading), column, reading)
     if column.kind == "date":
         return _dates(Cells(cells, reading), column)

@@ -8,7 +8,9 @@ import statsmodels.formula.api as smf
 from sklearn import feature_selection, linear_model, metrics, model_selection
 
 import regcli
+from regcli.design.view import Chunk
 from regcli.errors import UsageError
+from regcli.fitting.folds import shuffled_folds
 from tests.fitting.tables import (
     close,
     design,
@@ -50,6 +52,20 @@ def test_shuffled_folds_are_balanced_and_pooled():
     splits = shuffled_splits(DATA, 7, seed=3)
     assert {len(held) for _, held in splits} == {34, 35}
     assert regcli.fit(DATA, formula=FORMULA, cv=7, seed=3).cv.rmse == close(pooled_rmse(splits, PREDICT))
+
+
+@pytest.mark.parametrize(
+    ("rows", "folds"),
+    [
+        (range(12), [0, 2, 3, 1, 4, 3, 1, 0, 2, 4, 4, 2]),
+        ([11, 3, 6], [2, 1, 1]),
+        ([1_000_003, 1_000_004, 1_000_011, 1_000_050], [1, 0, 1, 0]),
+        ([], []),
+    ],
+)
+def test_a_seed_gives_each_row_the_same_fold_in_every_version(rows, folds):
+    chunk = Chunk(np.array(rows, np.intp), {}, np.empty((0, 0)), {})
+    assert shuffled_folds(5, seed=0).assign(chunk).tolist() == folds
 
 
 def test_forward_folds_train_on_the_past():
