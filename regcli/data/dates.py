@@ -97,7 +97,10 @@ class Dates:
         """Local seconds since 1970, and which cells are real dates."""
         swap = self.swappable & (not day_first)
         day, month = np.where(swap, self.month, self.day), np.where(swap, self.day, self.month)
-        months = (self.year - 1970) * 12 + month - 1
+        return self._seconds_at(self.year, month, day)
+
+    def _seconds_at(self, year: Ints, month: Ints, day: Ints) -> tuple[Ints, Mask]:
+        months = (year - 1970) * 12 + month - 1
         earliest = months.min(where=self._timely, initial=0)
         span = np.arange(earliest, months.max(initial=0) + 2)  # far fewer than the cells, as a rule
         starts = span.astype("M8[M]").astype("M8[D]").astype(np.int64)
@@ -114,6 +117,20 @@ class Dates:
             "day first": by_day & ~by_month,
             "month first": by_month & ~by_day,
             "either order": by_day & by_month & self.swappable & (self.day != self.month),
+            **self._year_first_evidence(by_day | by_month),
+        }
+
+    def _year_first_evidence(self, is_date: Mask) -> dict[str, Mask]:
+        """Which cells would do as yy/mm/dd too, and which numbers they have at each end."""
+        fits = is_date & (self._span("year")[1] == 2) & (self._span("day")[1] == 2)
+        if not fits.any():
+            return {}
+        ends = {"first": self.day, "last": self.year % 100}
+        fits &= self._seconds_at(2000 + ends["first"], self._field("month"), ends["last"])[1]
+        return {"year first": fits} | {
+            f"{end} is {number}": fits & (numbers == number)
+            for end, numbers in ends.items()
+            for number in np.flatnonzero(np.bincount(numbers[fits])).tolist()
         }
 
     def days(self, day_first: bool) -> Floats:

@@ -12,12 +12,15 @@ from regcli.data.reading import Reading
 from regcli.structs import struct
 
 # Cells by what they show: "filled", "number", "date" or "code"; the decimal mark they prove, "." or ",",
-# or "either mark"; "day first", "month first" or "either order".
+# or "either mark"; "day first", "month first" or "either order"; "year first" if that would do too, with
+# the number at each end, as in "first is 23" and "last is 4".
 Tally: TypeAlias = Counter[str]
 
 _LONGEST_SHOWN = 60
 _CODE_SHARE = 0.1  # more cells like A12 than this, and the 12s beside them are codes too
 _TYPO_RATIO = 4  # one 1,5 among more 1,468s than this is a slip, and no proof of a decimal comma
+_FEWEST_DATES = 12  # fewer say nothing of which end is the year
+_LATE_DAY = 29  # days reach it, and the two-digit years of past records do not
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class ColumnType:
     kind: Kind
     decimal: str | None = "."  # None while nothing settles it; read meanwhile as a point
     day_first: bool | None = True  # None while nothing settles it; read meanwhile as day first
+    may_be_year_first: bool = False
 
     def reads_like(self, other: "ColumnType") -> bool:
         if self.kind != other.kind:
@@ -45,6 +49,11 @@ class ColumnType:
         return f"column {name!r} holds {self.kind}s, but has {shown!r}{others}. Mend it, or use {fixes}."
 
     def ambiguity(self, name: str) -> str:
+        if self.may_be_year_first:
+            return (
+                f"the dates in {name!r} can be read with the year first or last. "
+                "Say which with --date-format, such as %y/%m/%d or %d/%m/%y."
+            )
         if self.kind == "date":
             return (
                 f"the dates in {name!r} can be read day first or month first. "
@@ -76,11 +85,13 @@ class Schema:
         marks = self._votes(kinds, "number", ".", ",")
         orders = self._votes(kinds, "date", "day first", "month first")
         all_marks, all_orders = Counter(marks.values()), Counter(orders.values())
+        year_is_last = re.search("%[dm].*%[yY]", self.reading.date_format or "")
         return {
             name: ColumnType(
                 kind,
                 self._decimal(name, marks.get(name), all_marks) if kind == "number" else ".",
                 self._day_first(orders.get(name), all_orders) if kind == "date" else True,
+                kind == "date" and not year_is_last and _looks_year_first(self.tallies[name]),
             )
             for name, kind in kinds.items()
         }
@@ -117,7 +128,18 @@ class Schema:
         return bool(
             (column.decimal is None and tally["either mark"])
             or (column.day_first is None and tally["either order"])
+            or column.may_be_year_first
         )
+
+
+def _looks_year_first(tally: Tally) -> bool:
+    """Whether dates such as 23/01/04 end in what look more like days than years."""
+    if not _FEWEST_DATES <= tally["year first"] == tally["date"]:
+        return False
+    firsts, lasts = ([day for day in range(1, 32) if tally[f"{end} is {day}"]] for end in ("first", "last"))
+    is_daily = len(lasts) > max(_FEWEST_DATES, len(firsts)) and lasts[-1] >= _LATE_DAY
+    is_monthly = lasts in ([1], [28, 30, 31], [29, 30, 31], [28, 29, 30, 31]) and firsts[-1] < _LATE_DAY
+    return is_daily or is_monthly
 
 
 def _kind(tally: Tally) -> Kind:
