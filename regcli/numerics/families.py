@@ -10,6 +10,8 @@ import numpy as np
 
 from regcli.arrays import Floats
 
+_FEW_COUNTS = 2_000  # distinct ones: a loop over them is quicker than importing scipy.special
+
 
 @dataclass(frozen=True)
 class Family:
@@ -72,8 +74,11 @@ def _poisson_least_loss(y: Floats) -> Floats:
 
 
 def _log_factorial(y: Floats) -> Floats:
-    # Counts take few values, and importing scipy.special would double the time of a small fit.
     counts = np.unique(y)
+    if len(counts) > _FEW_COUNTS:
+        from scipy.special import gammaln
+
+        return gammaln(y + 1)
     return np.array([math.lgamma(count + 1) for count in counts.tolist()])[counts.searchsorted(y)]
 
 
