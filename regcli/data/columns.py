@@ -133,11 +133,9 @@ def _plain_tallies(columns: Sequence[Strings], reading: Reading) -> list[Tally] 
     return plain.tallies(len(columns), with_marks=True) if plain else None
 
 
-def read_column(cells: Strings, column: ColumnType, reading: Reading, for_labels: bool = False) -> Column:
+def read_column(cells: Strings, column: ColumnType, reading: Reading) -> Column:
     if column.kind == "number":
-        are_codes = for_labels and arrow.only(cells, b"0123456789")  # their labels need the long way anyhow
-        plain = None if are_codes else _plain_numbers(cells, column, reading)
-        return plain or _numbers(Cells(cells, reading), column, reading)
+        return _plain_numbers(cells, column, reading) or _numbers(Cells(cells, reading), column, reading)
     if column.kind == "date":
         return _dates(Cells(cells, reading), column)
     return _text(Cells(cells, reading), reading)

@@ -136,7 +136,7 @@ class Plan:
         return rows, matrix, parsed, cells
 
     def _column(self, name: str, cells: arrow.Strings, findings: Findings) -> Column:
-        column = read_column(cells, self.types[name], self.reading, name in self._labelled)
+        column = read_column(cells, self.types[name], self.reading)
         findings.tallies[name] = column.tally
         if len(column.strays):
             row = int(column.strays[0])

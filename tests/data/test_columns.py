@@ -31,16 +31,19 @@ def test_varied_cells_are_read_like_repeated_ones():
     assert (column.strays.tolist(), labels.codes[5], labels.codes[2500]) == ([2000], -1, labels.codes[0])
 
 
-@pytest.mark.parametrize("written", [["1", "0", "", "007", "99"], ["1.250", "2.5", "", "99", "-0"]])
-def test_numbers_read_for_their_labels_are_the_same_numbers(written):
-    cells, reading = arrow.strings(written), Reading(na=("99",))
-    usual, labelled = (
-        columns.read_column(cells, ColumnType("number"), reading, each) for each in (False, True)
-    )
+@pytest.mark.parametrize(
+    ("written", "labels"),
+    [
+        (["1", "0", "", "007", "99"], ["1", "0", "007"]),
+        (["1.250", "2.5", "", "99", "-0"], ["1.25", "2.5", "0"]),
+    ],
+)
+def test_numbers_read_for_their_labels_are_the_same_numbers(written, labels):
+    column = columns.read_column(arrow.strings(written), ColumnType("number"), Reading(na=("99",)))
     expected = [np.nan if cell in ("", "99") else float(cell) for cell in written]
-    np.testing.assert_array_equal(labelled.values, expected)
-    assert labelled.labels().values == usual.labels().values
-    assert +labelled.tally == +usual.tally
+    np.testing.assert_array_equal(column.values, expected)
+    assert column.labels().values == labels
+    assert +column.tally == {"filled": 3, "number": 3}
 
 
 @pytest.mark.parametrize("na", [(), ("-99", "é", "")])
