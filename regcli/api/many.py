@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import importlib
-import multiprocessing
 import os
 import re
-import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from multiprocessing.pool import IMapIterator
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
 from regcli.api.files import write_reports, write_text
+from regcli.api.forked import in_processes
 from regcli.api.running import run_one
 from regcli.data.output import refuse_overwrite
 from regcli.data.threads import default_jobs
-from regcli.errors import DataError, RegcliError, UsageError
+from regcli.errors import RegcliError, UsageError
 from regcli.options import Options
 from regcli.options.formats import STDOUT
 from regcli.progress import listening, task
@@ -31,7 +27,6 @@ from regcli.render.plots import preload
 from regcli.report.diagnose import FileOutcome
 
 PAGE = "report.html"
-_WORKER_CHECK_SECONDS = 1
 _SHARED_IMPORTS = ("regcli.commands.diagnose", "regcli.diagnostics.residual_tests")
 
 
@@ -107,22 +102,5 @@ def _in_parallel(pending: Sequence[FileOutcome], options: Options) -> Iterator[F
         importlib.import_module(module)
     if options.wants_figures:
         preload()
-    others = set(multiprocessing.active_children())
-    with multiprocessing.get_context("fork").Pool(workers, _leave_interrupts) as pool:
-        started = set(multiprocessing.active_children()) - others
-        results = pool.imap(partial(_one, options.but(jobs=cores // workers)), pending)
-        yield from (_next_outcome(results, started) for _ in pending)
-
-
-def _next_outcome(results: IMapIterator[FileOutcome], workers: Iterable[BaseProcess]) -> FileOutcome:
-    """A pool would wait for ever for a worker that the system has killed."""
-    while all(worker.is_alive() for worker in workers):
-        with suppress(multiprocessing.TimeoutError):
-            return results.next(timeout=_WORKER_CHECK_SECONDS)
-    raise DataError("A worker process was killed, perhaps for lack of memory. Try --jobs 1.")
-
-
-def _leave_interrupts() -> None:
-    """Ctrl-C is the parent's to handle. It ends the workers, which unwind and remove half-written files."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    share = options.but(jobs=cores // workers)
+    yield from in_processes([partial(_one, share, each) for each in pending], workers)

@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -111,11 +112,12 @@ def test_a_signal_during_a_write_leaves_the_old_output(run, start, shops, stop, 
 @pytest.mark.skipif(sys.platform != "linux", reason="files are diagnosed in parallel on Linux only")
 def test_a_killed_worker_is_an_error_and_no_hang(start, shops):
     os.mkfifo("stalled.csv")
-    process = start("diagnose stalled.csv shops.csv -t y -x a --jobs 2")
+    process = start("diagnose stalled.csv shops.csv -t y -x a --jobs 2 --residuals residuals.csv")
     with open("stalled.csv", "w"):  # opens once a worker is reading it
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-        for worker in wait_for(lambda: children.read_text().split()):
-            os.kill(int(worker), signal.SIGKILL)
+        wait_for(Path("shops/residuals.csv").exists)  # the other is about to fall idle
+        for worker in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+            with suppress(ProcessLookupError):  # regcli ends the rest as soon as one has died
+                os.kill(int(worker), signal.SIGKILL)
         assert process.wait(30) == 3
     assert "--jobs 1" in process.stderr.read()
 
