@@ -99,6 +99,14 @@ class Table:
             self._runner.forget()
         self._retype()
 
+    def presume_no_decimal_mark(self) -> None:
+        """Before any pass: the delimiter is not to settle whether 1,234 has a decimal mark."""
+        self._schema = replace(self._schema, usual_decimal=None)
+        self._retype()
+
+    def has_decimal_commas(self, columns: Iterable[str]) -> bool:
+        return any(self._plan.types[name].decimal == "," for name in columns)
+
     def read_ahead(self) -> None:
         """Start parsing for the first pass, if the table is a file of some size."""
         if isinstance(self._runner, Threads) and 0 < self._first.piece.share < _SHARE_TO_READ_AHEAD:

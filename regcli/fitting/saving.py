@@ -39,16 +39,20 @@ def model_of(study: Study, fits: Sequence[Trained]) -> Model:
     targets = [fit.formula.targets[0].column for fit in fits]
     columns = [*targets, *formula.features, *filter(None, (roles.weights, roles.exposure))]
     numbers = {each.column: profile.number(each.column) for each in formula.variables if not each.is_category}
+    kinds = {column: roles.kinds[column] for column in columns}
+    reads_dates = roles.time or "date" in kinds.values()
+    also_saved = ("na", "keep_sentinels", "time", *(["date_format"] if reads_dates else []))
     options = {
         name: value
         for name, value in explicit_options(fits).given()
-        if (FLAGS[name].group in _SAVED_GROUPS and name != "spec") or name in ("na", "keep_sentinels", "time")
+        if (FLAGS[name].group in _SAVED_GROUPS and name != "spec") or name in also_saved
     }
     return Model(
         equations=tuple(fit.equation for fit in fits),
         recoding=study.recoding.limited_to(columns),
         adjustment=training.adjustment.limited_to(formula.features),
-        kinds={column: roles.kinds[column] for column in columns},
+        kinds=kinds,
+        decimal_commas=study.table.has_decimal_commas(columns),
         ranges={column: (facts.low, facts.high) for column, facts in numbers.items()},
         weights=roles.weights,
         exposure=roles.exposure,
@@ -58,9 +62,14 @@ def model_of(study: Study, fits: Sequence[Trained]) -> Model:
 
 @contextmanager
 def open_for(models: Sequence[Model], data: Any, options: Options) -> Iterator[Table]:
-    """A table, with what meant missing in training still meaning it."""
+    """A table, read in the light of the training files: a few new rows prove little of their own spelling."""
     tokens = (*options.na, *(str(token) for model in models for token in model.options.get("na", ())))
-    with open_table(data, options.but(na=tuple(dict.fromkeys(tokens))).reading, options.resources) as table:
+    formats = {str(saved) for model in models if (saved := model.options.get("date_format"))}
+    date_format = options.date_format or (formats.pop() if len(formats) == 1 else None)
+    reading = options.but(na=tuple(dict.fromkeys(tokens)), date_format=date_format).reading
+    with open_table(data, reading, options.resources) as table:
+        if any(model.decimal_commas for model in models):
+            table.presume_no_decimal_mark()
         yield table
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from regcli import __version__
 from regcli.data.batch import Kind
 from regcli.data.output import atomic_write
+from regcli.data.reading import checked as checked_reading
 from regcli.design.blueprint import Blueprint, Levels, Scaling
 from regcli.design.preparation import Adjustment, Recoding
 from regcli.design.terms import CATEGORY, FUNCTIONS, Formula, Term, Variable
@@ -37,6 +38,7 @@ def save_model(model: Model, path: str) -> None:
         "format_version": FORMAT_VERSION,
         "regcli_version": __version__,
         **{name: getattr(model, name) for name in ("options", "kinds", "ranges", "weights", "exposure")},
+        "decimal_commas": model.decimal_commas,
         "recoding": asdict(model.recoding),
         "adjustment": asdict(model.adjustment),
         "equations": [_equation_content(equation) for equation in model.equations],
@@ -117,6 +119,7 @@ def _model(content: Mapping[str, Any]) -> Model:
             scales=read.each(adjustment["scales"], read.pair),
         ),
         kinds=dict(content["kinds"]),
+        decimal_commas=content.get("decimal_commas") is True,
         ranges=read.each(content["ranges"], read.pair),
         weights=read.optional(content["weights"], read.text),
         exposure=read.optional(content["exposure"], read.text),
@@ -128,7 +131,7 @@ def _options(saved: Mapping[str, Any]) -> Mapping[str, Any]:
     """They name no file, so that a model from elsewhere cannot have one read or written."""
     require(not any(FLAGS[name].reader in (values.path, values.table) for name in saved), "options")
     require(isinstance(saved.get("na", []), list), "options")
-    load_options("fit", saved)
+    checked_reading(load_options("fit", saved).reading)
     return saved
 
 

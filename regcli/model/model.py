@@ -25,6 +25,7 @@ class Model:
     recoding: Recoding
     adjustment: Adjustment
     kinds: Mapping[str, Kind]  # of the columns that it reads
+    decimal_commas: bool  # whether any was written with them in training
     ranges: Mapping[str, tuple[float, float]]  # of the numeric predictors in training, once adjusted
     weights: str | None
     exposure: str | None
