@@ -60,6 +60,12 @@ def test_another_order_is_refused_until_it_is_named(run, dated):
     assert_allclose(run("predict model.json new.csv --date-format %m/%d/%Y").frame.prediction, y, atol=0.3)
 
 
+def test_a_year_first_format_leaves_other_dates_in_doubt(run, dated):
+    dated("%Y-%m-%d")
+    by_day("new.csv", NEW_DAYS, "%d/%m/%Y")
+    assert "day first or month first" in run("predict model.json new.csv", 3).err
+
+
 def test_a_damaged_date_format_is_the_models_fault(run, dated):
     dated("%Y%m%d")
     saved = json.loads(Path("model.json").read_text())

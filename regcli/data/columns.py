@@ -27,6 +27,7 @@ _JUDGED_TOGETHER = 32  # columns of plain numbers: in a wide table's sample the 
 _LONGEST_SHAPE = 400  # longer ones are plainly text, and are kept out of the caches
 _NUMBER_STARTS = b"0123456789+-.($\xc2\xe2"  # the last two begin the other currency signs
 _RARE_MARKERS = arrow.strings(MISSING_MARKERS - COMMON_MARKERS)
+_YEAR_LAST = r"^[0-9][0-9]?[-/.][0-9][0-9]?[-/.]"
 _NINES = str.maketrans("012345678", "9" * 9)
 
 
@@ -68,11 +69,11 @@ class Cells:
         self.text = tidy_text(distinct)
         self.missing = is_missing(self.text, reading.na)
         self.counts = np.bincount(self.codes, minlength=len(distinct)) * ~self.missing
-        self._date_format = reading.date_format
+        self._reading = reading
 
     @cached_property
     def shapes(self) -> Shapes:
-        return Shapes.of(self._formatted(self._date_format))
+        return Shapes.of(self._formatted(self._reading.date_format))
 
     @cached_property
     def shape_counts(self) -> Floats:
@@ -85,7 +86,10 @@ class Cells:
         head = arrow.take(self.text, np.flatnonzero(~self.missing)[:20]).to_pylist()
         if 2 * sum(by_format(text, date_format) != text for text in head) < len(head):
             return self.text
-        return arrow.strings(by_format(text, date_format) for text in self.text.to_pylist())
+        spelt = arrow.strings(by_format(text, date_format) for text in self.text.to_pylist())
+        if self._reading.day_first is None:  # among yy/mm/dd, 23/02/30 is a slip and no day in 2030
+            return arrow.choose(arrow.matches(spelt, _YEAR_LAST), "", spelt)
+        return spelt
 
     def spellings(self, most: int | None = None) -> dict[int, str]:
         """The shapes, or the `most` common of them, by their codes."""

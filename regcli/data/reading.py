@@ -40,6 +40,12 @@ class Reading:
     date_format: str | None = None
     sheet: str | None = None
 
+    @property
+    def day_first(self) -> bool | None:
+        """What the date format says of dates like 04/01/23: nothing, unless it too has the year last."""
+        order = re.search("(%[dm]).*%[dm].*%[yY]", self.date_format or "")
+        return order[1] == "%d" if order else None
+
 
 @struct
 class Resources:

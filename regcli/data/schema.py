@@ -85,7 +85,7 @@ class Schema:
         marks = self._votes(kinds, "number", ".", ",")
         orders = self._votes(kinds, "date", "day first", "month first")
         all_marks, all_orders = Counter(marks.values()), Counter(orders.values())
-        year_is_last = re.search("%[dm].*%[yY]", self.reading.date_format or "")
+        year_is_last = self.reading.day_first is not None
         return {
             name: ColumnType(
                 kind,
@@ -117,8 +117,8 @@ class Schema:
         return own
 
     def _day_first(self, own: str | None, orders: Counter[str]) -> bool | None:
-        if given := re.search("%[dm]", self.reading.date_format or ""):
-            return given[0] == "%d"
+        if (given := self.reading.day_first) is not None:
+            return given
         order = own or (next(iter(orders)) if len(orders) == 1 else None)
         return None if order is None else order == "day first"
 

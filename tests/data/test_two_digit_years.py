@@ -57,3 +57,18 @@ def test_years_that_look_like_days_can_be_declared(write):
     with pytest.raises(DataError, match="year first or last"):
         read(path)
     assert read(path, date_format="%d/%m/%y").cells["day"] == days(dates)
+
+
+@pytest.mark.parametrize("typo", ["23/02/30", "01/02/30"])
+def test_a_cell_that_breaks_a_year_first_format_is_not_read_year_last(write, typo):
+    with pytest.raises(DataError, match=f"line 4.*{typo}"):
+        read(write(f"day,n\n23/01/04,1\n23/01/05,1\n{typo},1\n"), date_format="%y/%m/%d")
+
+
+@pytest.mark.parametrize("other", ["%Y-%m-%d", "%Y%m%d", "%b %d %Y", "%Y-%m"])
+@pytest.mark.parametrize("spelling", ["%d/%m/%y", "%m/%d/%Y"])
+def test_a_format_of_another_shape_says_nothing_of_day_and_month(write, other, spelling):
+    dates = pd.date_range("2023-01-04", periods=11)
+    assert read(column(write, dates, spelling), date_format=other).cells["day"] == days(dates)
+    with pytest.raises(DataError, match="day first or month first"):
+        read(column(write, dates[:3], spelling), date_format=other)
