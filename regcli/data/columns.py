@@ -14,7 +14,7 @@ from regcli.data import arrow
 from regcli.data.arrow import Strings
 from regcli.data.batch import Labels
 from regcli.data.cells import COMMON_MARKERS, MISSING_MARKERS, Shapes, is_missing, starts_with, tidy_text
-from regcli.data.dates import Dates, by_format, date_form
+from regcli.data.dates import Dates, by_format, date_form, is_built_in
 from regcli.data.numbers import number_evidence, number_label, plain_number
 from regcli.data.reading import Reading
 from regcli.data.schema import ColumnType, Tally
@@ -73,23 +73,30 @@ class Cells:
 
     @cached_property
     def shapes(self) -> Shapes:
-        return Shapes.of(self._formatted(self._reading.date_format))
+        return Shapes.of(self._formatted())
 
     @cached_property
     def shape_counts(self) -> Floats:
         return np.bincount(self.shapes.codes, self.counts, len(self.shapes.distinct))
 
-    def _formatted(self, date_format: str | None) -> Strings:
-        """With --date-format, a column that shows a sign of fitting it is first put into ISO spelling."""
+    def _formatted(self) -> Strings:
+        """With --date-format, a column that shows a sign of fitting it is put into a spelling of `Dates`."""
+        date_format, day_first = self._reading.date_format, self._reading.day_first
         if not date_format:
             return self.text
         head = arrow.take(self.text, np.flatnonzero(~self.missing)[:20]).to_pylist()
         if 2 * sum(by_format(text, date_format) != text for text in head) < len(head):
             return self.text
-        spelt = arrow.strings(by_format(text, date_format) for text in self.text.to_pylist())
-        if self._reading.day_first is None:  # among yy/mm/dd, 23/02/30 is a slip and no day in 2030
+        spelt = self.text
+        if not (is_built_in(date_format, day_first is not False) and self._are_shaped_like_dates()):
+            spelt = arrow.strings(by_format(text, date_format) for text in spelt.to_pylist())
+        if day_first is None:  # among yy/mm/dd, 23/02/30 is a slip and no day in 2030
             return arrow.choose(arrow.matches(spelt, _YEAR_LAST), "", spelt)
         return spelt
+
+    def _are_shaped_like_dates(self) -> bool:
+        shapes = Shapes.of(arrow.take(self.text, np.flatnonzero(~self.missing))).distinct.to_pylist()
+        return all(len(shape) <= _LONGEST_SHAPE and date_form(shape) for shape in shapes)
 
     def spellings(self, most: int | None = None) -> dict[int, str]:
         """The shapes, or the `most` common of them, by their codes."""

@@ -1,7 +1,7 @@
 """The spellings of a date, read a column at a time."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
@@ -36,6 +36,7 @@ _FIELDS = ("year", "month", "day", "hour", "minute", "second", "fraction", "zone
 _SHORTEST, _FEWEST_DIGITS, _LONGEST = 6, 3, 80  # as in 1Jan20
 _PIVOT = 69  # two-digit years from here up are 19xx, as in POSIX
 _DAY_SECONDS = 86_400
+_PROBE = datetime(2001, 2, 3, 12, 5, 6, tzinfo=UTC)  # no two fields alike; noon shows a 12-hour clock
 
 
 @lru_cache(maxsize=1 << 14)
@@ -158,3 +159,12 @@ def by_format(text: str, date_format: str) -> str:
     if text.replace(".", "", 1).isdigit() and moment.strftime(date_format) != text:
         return text  # strptime would take 123456 for 1234-5-6
     return moment.isoformat(" ") if re.search("%[HIXc]", date_format) else moment.date().isoformat()
+
+
+@lru_cache
+def is_built_in(date_format: str, day_first: bool) -> bool:
+    """Whether `Dates` reads this format as `by_format` does, which is ten times as slow."""
+    text = _PROBE.strftime(date_format)
+    shapes = Shapes.of(arrow.strings([text]))
+    dates = Dates(shapes, [date_form(shapes.distinct[0].as_py())])
+    return bool(dates.iso(day_first)[0].as_py() == by_format(text, date_format))

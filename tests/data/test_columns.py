@@ -58,3 +58,22 @@ def test_only():
     allowed = b"-0123456789"
     passing = [byte for byte in range(256) if arrow.only(arrow.strings(["-9", "", chr(byte)]), allowed)]
     assert bytes(passing) == allowed
+
+
+@pytest.mark.parametrize(
+    ("date_format", "cell", "iso", "is_respelt"),
+    [
+        ("%d/%m/%Y %H:%M", "04/01/2023 10:05", "2023-01-04 10:05:00", False),
+        ("%m/%d/%y %I:%M %p", "01/04/23 12:05 AM", "2023-01-04 00:05:00", False),
+        ("%d %b %Y", "04 Jan 2023", "2023-01-04", False),
+        ("%d/%m/%Y %H:%M", "04/01/2023 10:5", "2023-01-04 10:05:00", True),
+        ("%d/%m/%Y %I:%M", "04/01/2023 12:05", "2023-01-04 00:05:00", True),
+        ("%m.%d.%Y", "01.04.2023", "2023-01-04", True),
+        ("%y/%m/%d", "23/01/04", "2023-01-04", True),
+    ],
+)
+def test_only_an_unusual_spelling_is_respelt_cell_by_cell(date_format, cell, iso, is_respelt):
+    cells, reading = arrow.strings([cell]), Reading(date_format=date_format)
+    column = columns.read_column(cells, ColumnType("date", day_first=reading.day_first), reading)
+    assert column.text().to_pylist() == [iso]
+    assert columns.Cells(cells, reading).shapes.data.tobytes().decode() == (iso if is_respelt else cell)
