@@ -24,9 +24,9 @@ def by_day(path, days, spelling):
 
 @pytest.fixture
 def dated(run):
-    def fit(spelling, terms="-x day"):
+    def fit(spelling):
         by_day("training.csv", DAYS, spelling)
-        run(f"fit training.csv -t y {terms} --date-format {spelling} --save model.json")
+        run(f"fit training.csv -t y -x day --date-format {spelling} --save model.json")
 
     return fit
 

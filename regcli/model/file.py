@@ -28,6 +28,7 @@ from regcli.report.base import json_value
 
 FORMAT = "regcli model"
 FORMAT_VERSION = 1
+_AS_THEY_ARE = ("options", "kinds", "ranges", "weights", "exposure", "decimal_commas")
 _FIGURES = ("sigma", "alpha", "l1_ratio", "quantile")
 _OPENING_BYTES = 4096
 
@@ -37,8 +38,7 @@ def save_model(model: Model, path: str) -> None:
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "regcli_version": __version__,
-        **{name: getattr(model, name) for name in ("options", "kinds", "ranges", "weights", "exposure")},
-        "decimal_commas": model.decimal_commas,
+        **{name: getattr(model, name) for name in _AS_THEY_ARE},
         "recoding": asdict(model.recoding),
         "adjustment": asdict(model.adjustment),
         "equations": [_equation_content(equation) for equation in model.equations],
